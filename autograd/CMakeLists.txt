@@ -1,0 +1,1 @@
+weir_layer(autograd USES weir::kernels)

@@ -1,0 +1,1 @@
+weir_layer(io USES weir::engine PRIVATE fmt::fmt ZLIB::ZLIB nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -1,0 +1,20 @@
+include(GoogleTest)
+
+# Makes the program `test-NAME` from the sources under tests/FOLDER.
+function(weir_tests name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ${folder}/*.cu)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test-${name} ${sources})
+  weir_cuda_sources(test-${name} ${cuda_sources})
+  target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(test-${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  target_compile_definitions(test-${name} PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(test-${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  gtest_discover_tests(test-${name} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+weir_tests(io io weir::io ZLIB::ZLIB nlohmann_json::nlohmann_json)
+weir_tests(models models weir::models nlohmann_json::nlohmann_json)
