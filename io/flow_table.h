@@ -11,7 +11,8 @@ namespace weir::io {
 /// The name of the normal class in every dataset.
 inline constexpr const char* kBenign = "benign";
 
-/// A number per flow, as its signed `log1p`: that keeps 2.8e47 within fp32. Missing and infinite cells are NaN.
+/// A number per flow, as its signed `log1p`: that keeps 2.8e47 within fp32. Missing and infinite cells are
+/// NaN.
 struct NumberColumn {
   std::string name;  ///< lower case
   std::vector<float> values;
@@ -36,8 +37,8 @@ struct FlowTable {
   std::vector<std::int32_t> sources;
   std::vector<std::int32_t> destinations;
 
-  /// What weighs a graph's edges: `log1p` of the bytes both ways, `log1p` of the seconds, and a number for the
-  /// protocol. All are finite and not negative.
+  /// What weighs a graph's edges: `log1p` of the bytes both ways, `log1p` of the seconds, and a number for
+  /// the protocol. All are finite and not negative.
   std::vector<float> bytes;
   std::vector<float> durations;
   std::vector<std::int32_t> protocols;
