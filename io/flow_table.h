@@ -47,6 +47,8 @@ struct FlowTable {
   CategoryColumn labels;      ///< lower-case class names; no codes if the input has no labels
 
   std::vector<std::string> notes;  ///< what the reader repaired or skipped, one line each, for the user
+  Index repairs = 0;  ///< cells that were empty, infinite or absurdly large, and count as missing
+  Index skipped = 0;  ///< lines that hold no flow: titles, empty rows and repeated headers
 };
 
 }  // namespace weir::io

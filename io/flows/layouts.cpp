@@ -1,0 +1,140 @@
+#include "io/flows/layouts.h"
+
+#include "io/flow_table.h"
+
+namespace weir::io {
+namespace {
+
+Layout nsl_kdd() {
+  return {
+      .name = "nsl-kdd",
+      .features = {{"duration"},
+                   {"protocol_type", Role::kWord},
+                   {"service", Role::kWord},
+                   {"flag", Role::kWord},
+                   {"src_bytes"},
+                   {"dst_bytes"},
+                   {"land"},
+                   {"wrong_fragment"},
+                   {"urgent"},
+                   {"hot"},
+                   {"num_failed_logins"},
+                   {"logged_in"},
+                   {"num_compromised"},
+                   {"root_shell"},
+                   {"su_attempted"},
+                   {"num_root"},
+                   {"num_file_creations"},
+                   {"num_shells"},
+                   {"num_access_files"},
+                   {"num_outbound_cmds"},
+                   {"is_host_login"},
+                   {"is_guest_login"},
+                   {"count"},
+                   {"srv_count"},
+                   {"serror_rate"},
+                   {"srv_serror_rate"},
+                   {"rerror_rate"},
+                   {"srv_rerror_rate"},
+                   {"same_srv_rate"},
+                   {"diff_srv_rate"},
+                   {"srv_diff_host_rate"},
+                   {"dst_host_count"},
+                   {"dst_host_srv_count"},
+                   {"dst_host_same_srv_rate"},
+                   {"dst_host_diff_srv_rate"},
+                   {"dst_host_same_src_port_rate"},
+                   {"dst_host_srv_diff_host_rate"},
+                   {"dst_host_serror_rate"},
+                   {"dst_host_srv_serror_rate"},
+                   {"dst_host_rerror_rate"},
+                   {"dst_host_srv_rerror_rate"}},
+      .labels = {"label", "labels", "class", "attack", "attack_type", "outcome"},
+      .ignored = {"difficulty", "difficulty_level", "level", "id"},
+      .source = {.stand_in = {"protocol_type", "flag"}},
+      .destination = {.stand_in = {"service"}},
+      .bytes = {"src_bytes", "dst_bytes"},
+      .duration = "duration",
+      .protocol = "protocol_type",
+      .headerless = {{.tail = {"label", "difficulty"}},
+                     {.tail = {"difficulty"},
+                      .ends_in_number = true,
+                      .note =
+                          "took the last column for the difficulty; if it holds classes, pass --label label"},
+                     {.tail = {"label"}},
+                     {}},
+      .classes =
+          {{kBenign, {}},
+           {"dos",
+            {"apache2", "back", "land", "mailbomb", "neptune", "pod", "processtable", "smurf", "teardrop",
+             "udpstorm"}},
+           {"probe", {"ipsweep", "mscan", "nmap", "portsweep", "saint", "satan"}},
+           {"r2l",
+            {"ftp_write", "guess_passwd", "imap", "multihop", "named", "phf", "sendmail", "snmpgetattack",
+             "snmpguess", "spy", "warezclient", "warezmaster", "worm", "xlock", "xsnoop"}},
+           {"u2r",
+            {"buffer_overflow", "httptunnel", "loadmodule", "perl", "ps", "rootkit", "sqlattack", "xterm"}}},
+  };
+}
+
+Layout netflow_v2() {
+  return {
+      .name = "netflow-v2",
+      .features = {{"L4_DST_PORT", Role::kPort},
+                   {"PROTOCOL", Role::kCode},
+                   {"L7_PROTO", Role::kCode},
+                   {"IN_BYTES"},
+                   {"IN_PKTS"},
+                   {"OUT_BYTES"},
+                   {"OUT_PKTS"},
+                   {"TCP_FLAGS"},
+                   {"CLIENT_TCP_FLAGS"},
+                   {"SERVER_TCP_FLAGS"},
+                   {"FLOW_DURATION_MILLISECONDS"},
+                   {"DURATION_IN"},
+                   {"DURATION_OUT"},
+                   {"MIN_TTL"},
+                   {"MAX_TTL"},
+                   {"LONGEST_FLOW_PKT"},
+                   {"SHORTEST_FLOW_PKT"},
+                   {"MIN_IP_PKT_LEN"},
+                   {"MAX_IP_PKT_LEN"},
+                   {"SRC_TO_DST_SECOND_BYTES"},
+                   {"DST_TO_SRC_SECOND_BYTES"},
+                   {"RETRANSMITTED_IN_BYTES"},
+                   {"RETRANSMITTED_IN_PKTS"},
+                   {"RETRANSMITTED_OUT_BYTES"},
+                   {"RETRANSMITTED_OUT_PKTS"},
+                   {"SRC_TO_DST_AVG_THROUGHPUT"},
+                   {"DST_TO_SRC_AVG_THROUGHPUT"},
+                   {"NUM_PKTS_UP_TO_128_BYTES"},
+                   {"NUM_PKTS_128_TO_256_BYTES"},
+                   {"NUM_PKTS_256_TO_512_BYTES"},
+                   {"NUM_PKTS_512_TO_1024_BYTES"},
+                   {"NUM_PKTS_1024_TO_1514_BYTES"},
+                   {"TCP_WIN_MAX_IN"},
+                   {"TCP_WIN_MAX_OUT"},
+                   {"ICMP_TYPE"},
+                   {"ICMP_IPV4_TYPE"},
+                   {"DNS_QUERY_TYPE"},
+                   {"DNS_TTL_ANSWER"},
+                   {"FTP_COMMAND_RET_CODE"}},
+      .labels = {"Attack", "Label"},
+      .ignored = {"L4_SRC_PORT", "DNS_QUERY_ID", "Dataset"},
+      .source = {.address = "IPV4_SRC_ADDR", .stand_in = {"PROTOCOL", "TCP_FLAGS"}},
+      .destination = {.address = "IPV4_DST_ADDR", .stand_in = {"L4_DST_PORT"}},
+      .bytes = {"IN_BYTES", "OUT_BYTES"},
+      .duration = "FLOW_DURATION_MILLISECONDS",
+      .seconds_per_unit = 1e-3,
+      .protocol = "PROTOCOL",
+  };
+}
+
+}  // namespace
+
+std::span<const Layout> layouts() {
+  static const Layout kLayouts[] = {nsl_kdd(), netflow_v2()};
+  return kLayouts;
+}
+
+}  // namespace weir::io

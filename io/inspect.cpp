@@ -1,0 +1,96 @@
+#include "io/inspect.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/error.h"
+#include "io/text.h"
+
+namespace weir::io {
+namespace {
+
+using Names = std::vector<std::string>;
+
+template <class Column>
+Names names_of(const std::vector<Column>& columns) {
+  Names names;
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
+/// Each once, though the destination port is a number and a category.
+Names feature_names(const FlowTable& table) {
+  Names names = names_of(table.numbers);
+  for (const CategoryColumn& column : table.categories) {
+    if (std::ranges::count(names, column.name) == 0) names.push_back(column.name);
+  }
+  return names;
+}
+
+/// The largest first.
+std::vector<std::pair<std::string, Index>> class_sizes(const CategoryColumn& labels) {
+  std::vector<std::pair<std::string, Index>> sizes;
+  sizes.reserve(labels.values.size());
+  for (const std::string& name : labels.values) sizes.emplace_back(name, 0);
+  for (const std::int32_t code : labels.codes) ++sizes[code].second;
+  std::ranges::sort(sizes, {}, [](const auto& size) { return std::pair(-size.second, size.first); });
+  return sizes;
+}
+
+Index endpoint_count(const FlowTable& table) {
+  return table.rows == 0
+             ? 0
+             : std::max(std::ranges::max(table.sources), std::ranges::max(table.destinations)) + 1;
+}
+
+std::string json_list(Names items) {
+  for (std::string& item : items) item = json_string(item);
+  return join("[", listed(items), "]");
+}
+
+}  // namespace
+
+std::string summary_json(const FlowTable& table) {
+  Names classes;
+  for (const auto& [name, size] : class_sizes(table.labels))
+    classes.push_back(join(json_string(name), ": ", size));
+  return fmt::format(R"({{
+  "layout": {},
+  "rows": {},
+  "features": {},
+  "categories": {},
+  "classes": {{{}}},
+  "endpoints": {},
+  "repairs": {},
+  "skipped": {}
+}}
+)",
+                     json_string(table.layout), table.rows, json_list(feature_names(table)),
+                     json_list(names_of(table.categories)), listed(classes), endpoint_count(table),
+                     table.repairs, table.skipped);
+}
+
+std::string summary_text(const FlowTable& table) {
+  std::string text;
+  const auto add = [&](std::string_view name, const auto& value) {
+    text += fmt::format("{:11}{}\n", name, value);
+  };
+  add("layout", table.layout);
+  add("flows", table.rows);
+  add("features",
+      join(feature_names(table).size(), ", with the categories ", listed(names_of(table.categories))));
+  add("endpoints", endpoint_count(table));
+  add("repairs", table.repairs);
+  add("skipped", table.skipped);
+  add("classes",
+      table.labels.codes.empty() ? "none: the flows have no labels" : to_text(table.labels.values.size()));
+  for (const auto& [name, size] : class_sizes(table.labels)) {
+    const double percent = 100.0 * static_cast<double>(size) / static_cast<double>(table.rows);
+    text += fmt::format("{:>10} {:6.2f}%  {}\n", size, percent, name);
+  }
+  return text;
+}
+
+}  // namespace weir::io
