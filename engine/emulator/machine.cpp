@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 namespace weir::emulator {
@@ -63,12 +64,15 @@ struct sigaction earlier_fault_action;
 
 /// Says what a segmentation fault means here. The access then repeats, under the earlier handler.
 void explain_fault(int, siginfo_t* fault, void*) {
+  char line[160] = "";  // Nothing may allocate here.
   if (BlockRunner::current()) {
-    dprintf(STDERR_FILENO, "emulator: illegal address %p in thread (%u, %u, %u) of block (%u, %u, %u)\n",
-            fault->si_addr, threadIdx.x, threadIdx.y, threadIdx.z, blockIdx.x, blockIdx.y, blockIdx.z);
+    std::snprintf(line, sizeof line,
+                  "emulator: illegal address %p in thread (%u, %u, %u) of block (%u, %u, %u)\n",
+                  fault->si_addr, threadIdx.x, threadIdx.y, threadIdx.z, blockIdx.x, blockIdx.y, blockIdx.z);
   } else if (machine().memory.contains(fault->si_addr)) {
-    dprintf(STDERR_FILENO, "emulator: the host touched device memory at %p\n", fault->si_addr);
+    std::snprintf(line, sizeof line, "emulator: the host touched device memory at %p\n", fault->si_addr);
   }
+  std::ignore = write(STDERR_FILENO, line, std::strlen(line));
   sigaction(SIGSEGV, &earlier_fault_action, nullptr);
 }
 
