@@ -13,7 +13,7 @@ function(weir_tests name folder)
   target_compile_options(test-${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   target_compile_definitions(test-${name} PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(test-${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  gtest_discover_tests(test-${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name})
+  gtest_discover_tests(test-${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
 endfunction()
 
 if(WEIR_CUDA_MODE STREQUAL "EMULATED")

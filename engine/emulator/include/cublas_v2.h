@@ -6,6 +6,8 @@
 
 // The emulator's stand-in for the toolkit's header of this name.
 
+#define CUBLAS_VER_MAJOR 13  // NOLINT(modernize-macro-to-enum): callers test it in the preprocessor
+
 enum cublasStatus_t {
   CUBLAS_STATUS_SUCCESS = 0,
   CUBLAS_STATUS_INVALID_VALUE = 7,
