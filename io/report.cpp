@@ -49,7 +49,7 @@ td { border-top: 1px solid var(--rule); }
 .heat .axis { color: var(--ink); font-weight: 600; }
 figure.chart { flex-basis: 22rem; }
 svg { display: block; width: 100%; max-width: 36rem; margin: auto; }
-svg text { fill: var(--soft); font-size: 12px; text-anchor: middle; dominant-baseline: central; }
+svg text { fill: var(--soft); font-size: 12px; text-anchor: middle; }
 svg .end { text-anchor: end; }
 svg circle { fill: currentColor; }
 .grid { stroke: var(--rule); }

@@ -11,7 +11,7 @@ namespace weir::io {
 enum class Role : std::uint8_t {
   kNumber,
   kWord,  ///< a category
-  kCode,  ///< a category that is written as a number
+  kCode,  ///< a category that is written as a small number
   kPort,  ///< a number and a category
 };
 

@@ -87,7 +87,7 @@ class ChunkParser {
   }
 
   bool is_header() const {
-    if (parse_number(record_[schema_.duration], schema_.decimal_mark)) return false;
+    if (parse_plain_number(record_[schema_.duration], schema_.decimal_mark) >= 0) return false;
     for (Index cell = 0; cell < std::ssize(schema_.columns); ++cell) {
       if (column_key(record_[cell]) != schema_.columns[cell]) return false;
     }
@@ -102,11 +102,11 @@ class ChunkParser {
       const std::string_view cell = record_[schema_.features[index]];
       bool missing = false;
       if (feature.role != Role::kWord) {
-        const std::optional<double> value = parse_number(cell, schema_.decimal_mark);
-        if (!value) fail_not_number(feature.name, cell);
-        missing = std::isnan(*value);
-        values_[schema_.features[index]] = *value;
-        if (gives_number(feature.role)) (number_column++)->values.push_back(signed_log_(*value));
+        double value = parse_plain_number(cell, schema_.decimal_mark);
+        if (value < 0) value = unusual_number(feature.name, cell);
+        missing = std::isnan(value);
+        values_[schema_.features[index]] = value;
+        if (gives_number(feature.role)) (number_column++)->values.push_back(signed_log_(value));
       }
       if (gives_category(feature.role)) {
         CategoryColumn& column = out_.flows.categories[category];
@@ -150,7 +150,7 @@ class ChunkParser {
     CategoryColumn& labels = out_.flows.labels;
     const std::string_view cell = schema_.label == kNone ? "" : record_[schema_.label];
     labels.codes.push_back(
-        encode(cell, labels_, labels.values, [&] { return class_name(cell, schema_.decimal_mark); }));
+        encode(cell, labels_, labels.values, [&] { return category_name(cell, schema_.decimal_mark); }));
     if (labels.values[labels.codes.back()].empty()) count(out_.tallies.unlabelled);
   }
 
@@ -158,7 +158,8 @@ class ChunkParser {
     if (tally.count++ == 0) tally.first = join("line ", line_, column.empty() ? "" : ", column ", column);
   }
 
-  [[noreturn]] void fail_not_number(std::string_view column, std::string_view cell) const {
+  [[gnu::noinline]] double unusual_number(std::string_view column, std::string_view cell) const {
+    if (const std::optional<double> value = parse_number(cell, schema_.decimal_mark)) return *value;
     const bool has_marks = cell.find_first_not_of("0123456789+-.,' ") == std::string_view::npos;
     fail("the column ", column, " holds ", quote(cell), ", which is not a number",
          has_marks ? join(" with a decimal ", schema_.decimal_mark == '.' ? "point" : "comma",

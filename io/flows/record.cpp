@@ -9,6 +9,21 @@
 #include "engine/error.h"
 
 namespace weir::io {
+namespace {
+
+std::string word_name(std::string_view cell) {
+  std::string name = valid_utf8(lower_case(cell));
+  // The last two are what the Windows dash, byte 0x96, becomes when read as Latin-1 and as UTF-8.
+  for (const char* dash : {"\u2013", "\u2014", "\xC2\x96", "\uFFFD"}) name = replace_all(name, dash, "-");
+  std::ranges::replace_if(name, [](unsigned char letter) { return letter < ' '; }, ' ');
+  name = trim(replace_all(name, "\u00A0", " "));
+  const auto repeats = std::ranges::unique(name, [](char a, char b) { return a == ' ' && b == ' '; });
+  name.erase(repeats.begin(), repeats.end());
+  if (name.ends_with('.')) name.pop_back();  // as in the KDD Cup's "normal."
+  return name;
+}
+
+}  // namespace
 
 void Record::split(std::string_view line, char delimiter) {
   require(std::ssize(line) <= kMaxLineBytes, "the line is longer than the limit of ", kMaxLineBytes,
@@ -62,11 +77,12 @@ Index Record::filled_size() const {
   return filled;
 }
 
-std::optional<double> detail::parse_any_number(std::string_view cell, char decimal_mark) {
+std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
   constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
   constexpr double kLargest = 1e100;  // beyond any measurement: it would only stretch the column's scale
   constexpr std::string_view kMissingWords[] = {"", "-", "?", "na", "n/a", "#n/a", "null", "none"};
 
+  if (const double plain = parse_plain_number(cell, decimal_mark); plain >= 0) return plain;
   std::string with_point;
   if (decimal_mark != '.') {
     if (cell.find('.') != std::string_view::npos) return std::nullopt;
@@ -74,7 +90,7 @@ std::optional<double> detail::parse_any_number(std::string_view cell, char decim
     std::ranges::replace(with_point, decimal_mark, '.');
     cell = with_point;
   }
-  if (cell.size() > 1 && cell.front() == '+') cell.remove_prefix(1);
+  if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
   double value = kMissing;  // stays so when out of range
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
   if (error != std::errc::invalid_argument && end == cell.data() + cell.size()) {
@@ -92,7 +108,7 @@ std::string column_key(std::string_view name) {
 
 std::string category_name(std::string_view cell, char decimal_mark) {
   const std::optional<double> number = parse_number(cell, decimal_mark);
-  if (!number) return valid_utf8(lower_case(cell));
+  if (!number) return word_name(cell);
   if (std::isnan(*number)) return "";
   std::array<char, 128> digits{};
   char* const end = digits.data() + digits.size();
@@ -100,17 +116,6 @@ std::string category_name(std::string_view cell, char decimal_mark) {
   return {digits.data(), *number == std::floor(*number)
                              ? std::to_chars(digits.data(), end, *number, std::chars_format::fixed).ptr
                              : std::to_chars(digits.data(), end, static_cast<float>(*number)).ptr};
-}
-
-std::string class_name(std::string_view cell, char decimal_mark) {
-  std::string name = category_name(cell, decimal_mark);
-  // The last two are what the Windows dash, byte 0x96, becomes when read as Latin-1 and as UTF-8.
-  for (const char* dash : {"\u2013", "\u2014", "\xC2\x96", "\uFFFD"}) name = replace_all(name, dash, "-");
-  name = trim(replace_all(name, "\u00A0", " "));
-  const auto repeats = std::ranges::unique(name, [](char a, char b) { return a == ' ' && b == ' '; });
-  name.erase(repeats.begin(), repeats.end());
-  if (name.ends_with('.')) name.pop_back();  // as in the KDD Cup's "normal."
-  return name;
 }
 
 }  // namespace weir::io

@@ -37,16 +37,15 @@ class Record {
   std::string unquoted_;
 };
 
-namespace detail {
-std::optional<double> parse_any_number(std::string_view cell, char decimal_mark);
-}
-
 /// The number in a cell; NaN if it is missing, infinite or past 1e100; nothing if the cell holds other text.
-inline std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
+std::optional<double> parse_number(std::string_view cell, char decimal_mark);
+
+/// The same for the usual cell, which has only digits and perhaps a mark; negative for any other.
+inline double parse_plain_number(std::string_view cell, char decimal_mark) {
   // Up to 15 digits and their power of ten are exact doubles, so one division rounds correctly.
   static constexpr double kPowers[] = {1,   1e1, 1e2, 1e3,  1e4,  1e5,  1e6,
                                        1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13};
-  if (cell.empty() || cell.size() > 15) return detail::parse_any_number(cell, decimal_mark);
+  if (cell.empty() || cell.size() > 15) return -1;
   Index digits = 0;
   std::size_t decimals = 0;
   for (std::size_t at = 0; at < cell.size(); ++at) {
@@ -55,7 +54,7 @@ inline std::optional<double> parse_number(std::string_view cell, char decimal_ma
     } else if (cell[at] == decimal_mark && decimals == 0 && at > 0 && at + 1 < cell.size()) {
       decimals = cell.size() - at - 1;
     } else {
-      return detail::parse_any_number(cell, decimal_mark);
+      return -1;
     }
   }
   return decimals == 0 ? static_cast<double>(digits) : static_cast<double>(digits) / kPowers[decimals];
@@ -64,10 +63,8 @@ inline std::optional<double> parse_number(std::string_view cell, char decimal_ma
 /// The form in which column names are compared: "Dst Bytes" is "dst_bytes".
 std::string column_key(std::string_view name);
 
-/// The one spelling of a category: "TCP" is "tcp", "7.0" is "7", and anything missing is "".
+/// The one spelling of a category or a class: "TCP" is "tcp", "7.0" is "7", every dash is "-", a run of
+/// spaces is one, and anything missing is "".
 std::string category_name(std::string_view cell, char decimal_mark);
-
-/// The same for a class, where all dashes are one and so are all runs of spaces.
-std::string class_name(std::string_view cell, char decimal_mark);
 
 }  // namespace weir::io

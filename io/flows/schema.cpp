@@ -195,11 +195,13 @@ char find_decimal_mark(std::string_view text, const Schema& schema) {
   Record record;
   for (Index lines = 0; !text.empty() && lines < 1000; ++lines) {
     if (!try_split(record, take_line(text), schema.delimiter)) continue;
-    for (const Index feature : schema.features) {
-      const std::string_view cell = feature < record.size() ? record[feature] : "";
+    for (std::size_t index = 0; index < schema.features.size(); ++index) {
+      const std::string_view cell =
+          schema.features[index] < record.size() ? record[schema.features[index]] : "";
       const std::size_t at = cell.find_first_of(".,");
       if (at == std::string_view::npos || !is_number(cell)) continue;
-      if (cell.size() - at != 4 || at > 3 || cell.front() == '0') return cell[at];
+      const bool below_a_thousand = schema.layout->features[index].role == Role::kCode;
+      if (below_a_thousand || cell.size() - at != 4 || at > 3 || cell.front() == '0') return cell[at];
     }
   }
   return schema.delimiter == ';' ? ',' : '.';

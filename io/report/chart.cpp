@@ -74,17 +74,17 @@ std::string grid(const Report::Chart& chart, const Axis& x, const Axis& y) {
   std::string svg;
   for (int tick = 0; tick < y.ticks(); ++tick) {
     svg += fmt::format(
-        R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text class="end" x="{3}" y="{1:.1f}">{4:.6g}</text>)",
+        R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text class="end" x="{3}" y="{1:.1f}" dy="4">{4:.6g}</text>)",
         kLeft, y.position(y.tick(tick)), kRight, kLeft - 7, y.tick(tick));
   }
   for (int tick = 0; tick < x.ticks(); ++tick) {
-    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{:.6g}</text>)", x.position(x.tick(tick)), kBottom + 14,
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}">{:.6g}</text>)", x.position(x.tick(tick)), kBottom + 18,
                        x.tick(tick));
   }
-  svg += fmt::format(R"(<text x="{}" y="{}">{}</text>)", (kLeft + kRight) / 2, kHeight - 9,
+  svg += fmt::format(R"(<text x="{}" y="{}">{}</text>)", (kLeft + kRight) / 2, kHeight - 5,
                      escape(chart.x_label));
-  svg += fmt::format(R"svg(<text transform="translate(8 {}) rotate(-90)">{}</text>)svg", (kTop + kBottom) / 2,
-                     escape(chart.y_label));
+  svg += fmt::format(R"svg(<text transform="translate(12 {}) rotate(-90)">{}</text>)svg",
+                     (kTop + kBottom) / 2, escape(chart.y_label));
   return svg;
 }
 
