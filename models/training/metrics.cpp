@@ -162,7 +162,7 @@ std::string to_json(const Metrics& metrics) {
                        {"roc_auc", json_of(metrics.binary.roc_auc)}}},
                      {"classes", classes},
                      {"confusion", confusion}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json.dump();
 }
 
 std::string to_table(const Metrics& metrics) {
