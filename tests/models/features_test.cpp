@@ -1,0 +1,419 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "engine/error.h"
+#include "engine/threads.h"
+#include "models/features/encoding.h"
+#include "models/features/row_hashes.h"
+#include "models/features/split.h"
+#include "models/features/window_batch.h"
+#include "models/features/windows.h"
+
+namespace weir {
+namespace {
+
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+using testing::ThrowsMessage;
+using Rows = std::vector<Index>;
+
+Rows range(Index begin, Index end) {
+  Rows rows(end - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
+/// Random flows with two numbers and a category, in runs of benign, dos and probe of these lengths.
+io::FlowTable random_table(const Rows& class_sizes, Index hosts = 6) {
+  io::FlowTable table{.numbers = {{.name = "size"}, {.name = "rate"}},
+                      .categories = {{.name = "service", .values = {"dns", "ftp", "web"}}},
+                      .labels = {.values = {"benign", "dos", "probe"}}};
+  for (std::int32_t label = 0; label < std::ssize(class_sizes); ++label) {
+    for (Index i = 0; i < class_sizes[label]; ++i) {
+      const RandomKey key = RandomKey(1).fork(table.rows++);
+      table.numbers[0].values.push_back(9 * key.uniform(0));
+      table.numbers[1].values.push_back(key.uniform(1) - 0.5F);
+      table.categories[0].codes.push_back(key.below(3, 2));
+      table.sources.push_back(key.below(hosts, 3));
+      table.destinations.push_back(key.below(hosts, 4));
+      table.bytes.push_back(12 * key.uniform(5));
+      table.durations.push_back(3 * key.uniform(6));
+      table.protocols.push_back(key.below(3, 7));
+      table.labels.codes.push_back(label);
+    }
+  }
+  return table;
+}
+
+io::FlowTable number_table(const std::vector<float>& values) {
+  return {.rows = std::ssize(values), .numbers = {{"size", values}}};
+}
+
+EncodedFlows encode_all(const io::FlowTable& table) {
+  return Encoding::fit(table, range(0, table.rows)).encode(table, {});
+}
+
+std::vector<float> positions_of(const std::vector<float>& values, const std::vector<float>& training,
+                                const EncodingOptions& options) {
+  const Encoding encoding = Encoding::fit(number_table(training), range(0, std::ssize(training)), options);
+  return encoding.encode(number_table(values), {}).positions;
+}
+
+TEST(Encoding, PlacesNumbersBetweenDistinctQuantiles) {
+  // The quartiles are 0, 0, 2, 4 and 8, so the knots are 0, 2, 4 and 8, and the median is 2.
+  const std::vector<float> training = {8, 0, 3, 0, NAN, 2, 0, 5, 1, 4};
+  EXPECT_THAT(positions_of({-1, 0, 1, 2, 3, 7, 8, 600, NAN, INFINITY}, training, {.quantiles = 3}),
+              ElementsAre(0, 0, 0.5, 1, 1.5, 2.75, 3, 3, 1, 1));
+}
+
+TEST(Encoding, ScalesByTheRangeOfLogarithmsOrOfValues) {
+  const std::vector<float> training = {-std::log(4.0F), 0.5F, std::log(16.0F)};  // from -3 to 15
+  EXPECT_THAT(positions_of({0, 9}, training, {NumberCode::kLogMinmax}),
+              Pointwise(FloatNear(1e-6), {1 / 3.0, 1.0}));
+  EXPECT_THAT(positions_of({0, 9}, training, {NumberCode::kMinmax}),
+              Pointwise(FloatNear(1e-6), {1 / 6.0, 1.0}));
+  EXPECT_THAT(positions_of({0}, {-709.79F, 709.79F}, {NumberCode::kMinmax}), ElementsAre(0.5));
+  EXPECT_THROW(parse_number_code("rank"), UsageError);
+}
+
+TEST(Encoding, GivesAConstantOrEmptyFeatureOneColumn) {
+  EXPECT_THAT(positions_of({-1, 3, 9, NAN}, {3, 3}, {}), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(positions_of({-1, 9, NAN}, {NAN}, {}), ElementsAre(0, 0, 0));
+  EXPECT_THAT(encode_all(number_table({3, 3})).code_offsets, ElementsAre(0, 1));
+}
+
+TEST(Encoding, GivesTheCommonestTrainingCategoriesASlot) {
+  const io::FlowTable table{.rows = 8,
+                            .categories = {{"service", {0, 1, 2, 2, 3, 3, 3, 3}, {"z", "y", "x", "w"}}}};
+  const Encoding encoding = Encoding::fit(table, range(0, 4), {.categories = 2});
+  EXPECT_THAT(encoding.encode(table, {}).positions, ElementsAre(2, 1, 0, 0, 2, 2, 2, 2));
+  EXPECT_THAT(encoding.code_offsets(), ElementsAre(0, 3));
+}
+
+TEST(Encoding, LearnsFromTrainingRowsOnly) {
+  io::FlowTable table = random_table({300, 200});
+  const Encoding encoding = Encoding::fit(table, range(0, 400));
+  EXPECT_THAT(encoding.code_offsets(), ElementsAre(0, 33, 66, 70));
+  table.numbers[0].values[450] = 500;
+  EXPECT_EQ(Encoding::fit(table, range(0, 400)).to_json(), encoding.to_json());
+}
+
+TEST(Encoding, MatchesColumnsAndValuesByName) {
+  io::FlowTable table = random_table({50, 51});
+  const Encoding encoding = Encoding::fit(table, range(0, 80));
+  const std::vector<float> expected = encoding.encode(table, {}).positions;
+  EXPECT_THAT(encoding.feature_names(), ElementsAre("size", "rate", "service"));
+
+  std::ranges::reverse(table.numbers);
+  std::ranges::reverse(table.categories[0].values);
+  for (std::int32_t& code : table.categories[0].codes) code = 2 - code;
+  EXPECT_EQ(encoding.encode(table, {}).positions, expected);
+
+  table.numbers.pop_back();
+  EXPECT_THAT([&] { encoding.encode(table, {}); }, ThrowsMessage<Error>(HasSubstr("column 'size'")));
+}
+
+TEST(Encoding, SurvivesJsonExactly) {
+  io::FlowTable table = random_table({200, 100});
+  table.categories[0].values[1] = "caf\xC3\xA9 \"1\"";
+  for (const NumberCode code : {NumberCode::kQuantile, NumberCode::kLogMinmax, NumberCode::kMinmax}) {
+    const Encoding fitted = Encoding::fit(table, range(0, 250), {code});
+    const Encoding loaded = Encoding::from_json(fitted.to_json());
+    EXPECT_EQ(loaded.to_json(), fitted.to_json());
+    EXPECT_EQ(loaded.encode(table, {}).positions, fitted.encode(table, {}).positions);
+  }
+}
+
+TEST(Encoding, RefusesMalformedJson) {
+  const auto with_knots = [](const char* knots) {
+    return join(R"({"code":"quantile","categories":[],"numbers":[{"name":"a","median":0,"knots":)", knots,
+                "}]}");
+  };
+  EXPECT_EQ(Encoding::from_json(with_knots("[0,1]")).features(), 1);
+  for (const std::string& text : {std::string(), std::string("[]"), std::string("{}"), with_knots("[]"),
+                                  with_knots("[1,1]"), with_knots("[0,1e39]"), with_knots("[0,null]")}) {
+    EXPECT_THAT([&] { Encoding::from_json(text); }, ThrowsMessage<Error>(HasSubstr("malformed"))) << text;
+  }
+}
+
+TEST(Classes, PutBenignFirstAndNewClassesLast) {
+  const Classes known =
+      Classes::for_training({.rows = 3, .labels = {"", {0, 1, 2}, {"dos", "benign", "ant", "unused"}}});
+  EXPECT_THAT(known.names, ElementsAre("benign", "ant", "dos"));
+
+  io::FlowTable other = number_table({1, 2, 3, 4});
+  const Encoding encoding = Encoding::fit(other, range(0, 4));
+  EXPECT_THAT(encoding.encode(other, known).labels, ElementsAre(kNone, kNone, kNone, kNone));
+  other.labels = {"", {0, 1, kNone, 2}, {"worm", "dos", "bot"}};
+  const EncodedFlows flows = encoding.encode(other, known);
+  EXPECT_THAT(flows.classes.names, ElementsAre("benign", "ant", "dos", "bot", "worm"));
+  EXPECT_THAT(flows.labels, ElementsAre(4, 2, kNone, 3));
+}
+
+TEST(Classes, MustBeAtLeastTwoForTraining) {
+  EXPECT_THAT([] { Classes::for_training(random_table({5})); },
+              ThrowsMessage<Error>(HasSubstr("one class, 'benign'")));
+  EXPECT_THAT([] { Classes::for_training(number_table({1})); },
+              ThrowsMessage<Error>(HasSubstr("no labelled")));
+}
+
+TEST(Classes, WeighOneOnAverage) {
+  EXPECT_THAT(class_weights(Rows{16, 0, 1}), Pointwise(FloatNear(1e-6), {17 / 18.0, 0.0, 17 / 9.0}));
+}
+
+Rows count_classes(const io::FlowTable& table, const Rows& rows) {
+  Rows counts(3);
+  for (const Index row : rows) ++counts[table.labels.codes[row]];
+  return counts;
+}
+
+Rows all_rows(const Split& split) {
+  Rows rows = split.training;
+  rows.insert(rows.end(), split.validation.begin(), split.validation.end());
+  rows.insert(rows.end(), split.test.begin(), split.test.end());
+  std::ranges::sort(rows);
+  return rows;
+}
+
+TEST(Split, KeepsTheSharesWithinEachClass) {
+  const io::FlowTable table = random_table({200, 20, 1});
+  const Split split = split_flows(table, {}, RandomKey(1));
+  EXPECT_THAT(count_classes(table, split.training), ElementsAre(140, 14, 1));
+  EXPECT_THAT(count_classes(table, split.validation), ElementsAre(30, 3, 0));
+  EXPECT_EQ(all_rows(split), range(0, table.rows));
+  EXPECT_TRUE(std::ranges::is_sorted(split.training));
+  EXPECT_EQ(split_flows(table, {}, RandomKey(1)).test, split.test);
+  EXPECT_NE(split_flows(table, {}, RandomKey(2)).test, split.test);
+}
+
+TEST(Split, TestsEachRowInOneFold) {
+  io::FlowTable table = random_table({503, 2, 1});
+  for (const bool timed : {false, true}) {
+    if (timed) table.times.assign(table.bytes.begin(), table.bytes.end());
+    Rows tested;
+    for (Index fold = 0; fold < 5; ++fold) {
+      const Split split = split_flows(table, {.folds = 5, .fold = fold}, RandomKey(1));
+      EXPECT_EQ(all_rows(split), range(0, table.rows));
+      EXPECT_THAT(count_classes(table, split.training), testing::Each(testing::Gt(0)));
+      tested.insert(tested.end(), split.test.begin(), split.test.end());
+    }
+    std::ranges::sort(tested);
+    EXPECT_EQ(tested, range(0, table.rows - 1));  // the only probe always trains
+  }
+}
+
+TEST(Split, CutsTimedClassesIntoBlocks) {
+  io::FlowTable table = random_table({4000, 400, 100});
+  for (Index row = 0; row < table.rows; ++row) table.times.push_back(-row);
+  Rows expected;  // time runs backwards, so a block ends at its first rows
+  for (Index row = table.rows - 1; row >= 0; --row) {
+    const Index block = row < 4000 ? 400 : 200;
+    if (row < 4400 ? row % block < block * 15 / 100 : row < 4415) expected.push_back(row);
+  }
+  EXPECT_EQ(split_flows(table, {}, RandomKey(1)).test, expected);
+}
+
+TEST(Split, DropsUnlabelledRowsAndOnRequestDuplicates) {
+  io::FlowTable table = number_table({1, 1, NAN, -NAN, 0.0F, -0.0F, 7, 7});
+  table.labels = {"", {0, 1, 1, 1, 0, 0, kNone, 0}, {"benign", "dos"}};
+  EXPECT_THAT(all_rows(split_flows(table, {}, RandomKey(1))), ElementsAre(0, 1, 2, 3, 4, 5, 7));
+  EXPECT_THAT(all_rows(split_flows(table, {.dedupe = true}, RandomKey(1))), ElementsAre(0, 2, 4, 7));
+}
+
+TEST(Split, RefusesImpossibleOptions) {
+  for (const SplitOptions& options : {SplitOptions{.folds = 1},
+                                      {.folds = 3, .fold = 3},
+                                      {.fold = 1},
+                                      {.validation = 0.5, .test = 0.5},
+                                      {.test = NAN}}) {
+    EXPECT_THROW(split_flows(random_table({5, 5}), options, RandomKey(1)), UsageError);
+  }
+}
+
+TEST(RowHashes, TellWhichRowsTrainingNeverSaw) {
+  const EncodedFlows flows =
+      encode_all({.rows = 5, .numbers = {{"a", {0, 0, 1, 0, 1}}, {"b", {1, 1, 0, 1, 1}}}});
+  const std::vector<std::uint64_t> known = row_hashes(flows, range(0, 2));
+  EXPECT_EQ(known.size(), 1U);
+  EXPECT_THAT(mark_unseen(flows, range(2, 5), known), ElementsAre(1, 0, 1));
+}
+
+/// Checks that an epoch of 803 rows has each once, and counts the windows of 8 that are runs of rows.
+Index count_runs(const std::vector<Sample>& samples) {
+  Rows rows(samples.size());
+  std::ranges::transform(samples, rows.begin(), &Sample::row);
+  Index runs = 0;
+  for (Index first = 0; first < 800; first += 8) {
+    runs += std::ranges::equal(std::span(rows).subspan(first, 8), range(rows[first], rows[first] + 8));
+  }
+  std::ranges::sort(rows);
+  EXPECT_EQ(rows, range(0, 803));
+  return runs;
+}
+
+TEST(Epochs, DealNoneHalfOrAllOfTheWindows) {
+  EncodedFlows flows = encode_all(random_table({500, 400}));
+  const auto epochs = [&](WindowOrder order) {
+    return Epochs(flows, range(0, 803), {8, order}, RandomKey(1));
+  };
+  EXPECT_EQ(count_runs(epochs(WindowOrder::kFile).samples(0)), 100);
+  EXPECT_EQ(count_runs(epochs(WindowOrder::kDealt).samples(0)), 0);
+  flows.times.resize(flows.rows);
+  EXPECT_EQ(count_runs(epochs(WindowOrder::kDealt).samples(0)), 50);
+  for (const WindowOrder order : {WindowOrder::kFile, WindowOrder::kDealt}) {
+    EXPECT_EQ(epochs(order).samples(3), epochs(order).samples(3));
+    EXPECT_NE(epochs(order).samples(3), epochs(order).samples(4));
+  }
+}
+
+TEST(Smote, RaisesSmallClassesFromTheirNearestTrainingRows) {
+  const EncodedFlows flows = encode_all(random_table({1000, 1, 60}));
+  const Smote smote(flows, range(0, 1031), {.share = 0.1}, RandomKey(1));
+  const auto distance = [&](Index a, Index b) {
+    return std::pow((flows.row(a)[0] - flows.row(b)[0]) / 33, 2) +
+           std::pow((flows.row(a)[1] - flows.row(b)[1]) / 33, 2) + (flows.row(a)[2] != flows.row(b)[2]);
+  };
+
+  const std::vector<Sample> samples = smote.draw(RandomKey(2));
+  EXPECT_TRUE(std::ranges::is_sorted(samples, {}, &Sample::row));
+  EXPECT_NE(samples, smote.draw(RandomKey(3)));
+  Rows counts(3);
+  for (const Sample& sample : samples) {
+    ++counts[flows.labels[sample.row]];
+    if (sample.neighbour == kNone) continue;
+    EXPECT_LT(sample.neighbour, 1031);
+    EXPECT_EQ(flows.labels[sample.neighbour], flows.labels[sample.row]);
+    EXPECT_EQ(sample.neighbour == sample.row, sample.row == 1000);  // only the lone dos is its own neighbour
+    const auto nearer = [&](Index row) {
+      return distance(sample.row, row) < distance(sample.row, sample.neighbour);
+    };
+    EXPECT_LE(std::ranges::count_if(range(1001, 1031), nearer), 5);  // itself and four others
+  }
+  EXPECT_THAT(counts, ElementsAre(1000, 100, 100));
+  EXPECT_EQ(smote.class_counts(), counts);
+  EXPECT_EQ(smote.size(), 1200);
+}
+
+TEST(Smote, KeepsToItsPoolOnAnyNumberOfThreads) {
+  const auto draw = [](int threads) {
+    const int before = thread_count();
+    set_thread_count(threads);
+    const Smote smote(encode_all(random_table({6000, 400})), range(0, 6400), {.share = 1, .pool = 150},
+                      RandomKey(1));
+    set_thread_count(before);
+    return smote.draw(RandomKey(2));
+  };
+  const std::vector<Sample> samples = draw(1);
+  EXPECT_EQ(draw(3), samples);
+  std::set<Index> used;
+  for (const Sample& sample : samples) {
+    if (sample.neighbour != kNone) used.insert({sample.row, sample.neighbour});
+  }
+  EXPECT_EQ(used.size(), 150U);
+}
+
+TEST(WindowBatch, PadsAndLabelsWindows) {
+  const EncodedFlows flows = encode_all(random_table({4, 4, 4}));
+  WindowBatch batch({.windows = 4, .window = 3, .features = 3, .graph = false});
+  batch.fill(flows, samples_of(range(0, 12)));
+  batch.fill(flows, samples_of(Rows{8, 4, 9, 0, 4, 1, 2}));
+  EXPECT_THAT(batch.labels, ElementsAre(2, 1, 2, 0, 1, 0, 0, kNone, kNone, kNone, kNone, kNone));
+  EXPECT_THAT(batch.lengths, ElementsAre(3, 3, 1, 0));
+  EXPECT_THAT(batch.window_weights, ElementsAre(1 / 3.0F, 1 / 3.0F, 1 / 3.0F, 0));
+  EXPECT_THAT(batch.window_labels, ElementsAre(2, 1, 0, kNone));
+  EXPECT_TRUE(std::ranges::equal(std::span(batch.positions).subspan(18, 3), flows.row(2)));
+  EXPECT_EQ(std::count(batch.positions.begin() + 21, batch.positions.end(), 0), 15);
+  EXPECT_THROW(batch.fill(flows, samples_of(Rows(13))), Error);
+}
+
+TEST(WindowBatch, MixesOnlyTheNumbersOfASyntheticFlow) {
+  EncodedFlows flows = encode_all(random_table({2}));
+  flows.positions = {0, 1, 2, 1, 0, 0};
+  WindowBatch batch({.windows = 1, .window = 1, .features = 3});
+  batch.fill(flows, std::vector<Sample>{{.row = 0, .neighbour = 1, .mix = 0.25}});
+  EXPECT_THAT(batch.positions, ElementsAre(0.25, 0.75, 2));
+}
+
+/// The arrays of a `WindowGraph` by their definitions, through maps.
+WindowGraph plain_graph(const EncodedFlows& flows, const Rows& rows, Index windows, Index window) {
+  using Pair = std::pair<Index, Index>;
+  WindowGraph graph(windows, window);
+  std::map<Pair, Index> nodes;
+  std::map<Pair, Rows> flows_between;
+  for (Index flow = 0; flow < std::ssize(rows); ++flow) {
+    const auto node_of = [&, own = flow / window](Index host) {
+      if (!nodes.contains({own, host})) nodes[{own, host}] = own * 2 * window + graph.node_counts[own]++;
+      return nodes[{own, host}];
+    };
+    graph.sources.keys[flow] = node_of(flows.sources[rows[flow]]);
+    graph.destinations.keys[flow] = node_of(flows.destinations[rows[flow]]);
+    flows_between[{graph.sources.keys[flow], graph.destinations.keys[flow]}].push_back(rows[flow]);
+  }
+  for (const Index side : {0, 1}) {
+    FlowGrouping& grouping = side == 0 ? graph.sources : graph.destinations;
+    for (Index node = 0, end = 0; node < 2 * windows * window; grouping.offsets[++node] = end) {
+      for (Index flow = 0; flow < std::ssize(rows); ++flow) {
+        if (grouping.keys[flow] == node) grouping.members[end++] = flow;
+      }
+      graph.degrees[2 * node + side] = std::log1p(end - grouping.offsets[node]);
+    }
+  }
+
+  std::map<Pair, double> matrix;
+  for (const auto& [host, node] : nodes) matrix[{node, node}] = 1;
+  for (const auto& [pair, own] : flows_between) {
+    double volume = 0;
+    std::set<Index> protocols;
+    for (const Index row : own) {
+      volume += flows.bytes[row] + flows.durations[row];
+      protocols.insert(flows.protocols[row]);
+    }
+    matrix[pair] += 1 + volume / own.size() / 10 + std::log(protocols.size());
+    matrix[{pair.second, pair.first}] = matrix[pair];
+  }
+  std::map<Index, double> totals;
+  for (const auto& [pair, weight] : matrix) totals[pair.first] += weight;
+  Index edge = 0;
+  for (const auto& [pair, weight] : matrix) {
+    graph.adjacency.neighbours[edge] = pair.second;
+    graph.adjacency.weights[edge] = weight / std::sqrt(totals[pair.first] * totals[pair.second]);
+    graph.adjacency.mirrors[edge] = std::distance(matrix.begin(), matrix.find({pair.second, pair.first}));
+    std::fill(graph.adjacency.offsets.begin() + pair.first + 1, graph.adjacency.offsets.end(), ++edge);
+  }
+  return graph;
+}
+
+auto integers_of(const WindowGraph& graph) {
+  return std::tie(graph.node_counts, graph.sources.keys, graph.sources.offsets, graph.sources.members,
+                  graph.destinations.keys, graph.destinations.offsets, graph.destinations.members,
+                  graph.adjacency.offsets, graph.adjacency.neighbours, graph.adjacency.mirrors);
+}
+
+TEST(WindowGraph, MatchesItsDefinitionWhenRefilled) {
+  for (const Index hosts : {1, 4, 40, 2'000'000'000}) {
+    const EncodedFlows flows = encode_all(random_table({200}, hosts));
+    for (const Index window : {1, 5, 32}) {
+      WindowGraph graph(3, window);
+      for (const Index count : {3 * window, window + 1, Index{0}, 2 * window}) {
+        SCOPED_TRACE(join(hosts, " hosts, window ", window, ", ", count, " flows"));
+        const Rows rows = range(count, 2 * count);
+        graph.fill(flows, samples_of(rows));
+        const WindowGraph expected = plain_graph(flows, rows, 3, window);
+        EXPECT_EQ(integers_of(graph), integers_of(expected));
+        EXPECT_THAT(graph.degrees, Pointwise(FloatNear(1e-6), expected.degrees));
+        EXPECT_THAT(graph.adjacency.weights, Pointwise(FloatNear(1e-6), expected.adjacency.weights));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weir
