@@ -54,7 +54,7 @@ auto map_rows(std::span<const Index> rows, const Function& function) {
 std::vector<std::uint64_t> row_hashes(const EncodedFlows& flows, std::span<const Index> rows) {
   auto hashes = map_rows(rows, [&](Index row) { return hash_positions(flows, row); });
   std::ranges::sort(hashes);
-  return {hashes.begin(), std::unique(hashes.begin(), hashes.end())};
+  return {hashes.begin(), std::ranges::unique(hashes).begin()};
 }
 
 std::vector<std::uint8_t> mark_unseen(const EncodedFlows& flows, std::span<const Index> rows,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "engine/error.h"
@@ -97,7 +98,9 @@ std::vector<Sample> Smote::draw(RandomKey key) const {
       children.emplace_back(parent, Sample{rows_[parent], rows_[neighbour], own.uniform(1)});
     }
   }
-  std::ranges::stable_sort(children, {}, &std::pair<Index, Sample>::first);
+  std::ranges::sort(children, {}, [](const auto& entry) {
+    return std::tie(entry.first, entry.second.mix, entry.second.neighbour);
+  });
 
   std::vector<Sample> samples;
   samples.reserve(size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "engine/error.h"
 #include "models/features/classes.h"
@@ -51,8 +52,7 @@ void split_block(std::span<const Index> block, const SplitOptions& options, Spli
 }
 
 void sort_rows(std::vector<Index>& rows, const std::vector<double>& times) {
-  std::ranges::sort(rows);
-  if (!times.empty()) std::ranges::stable_sort(rows, {}, [&](Index row) { return times[row]; });
+  std::ranges::sort(rows, {}, [&](Index row) { return std::pair(times.empty() ? 0 : times[row], row); });
 }
 
 }  // namespace
