@@ -38,7 +38,8 @@ Shape Shape::without(int dim) const {
 Shape broadcast(const Shape& a, const Shape& b) {
   Shape both = a.rank() >= b.rank() ? a : b;
   for (int dim = -std::min(a.rank(), b.rank()); dim < 0; ++dim) {
-    require(a[dim] == b[dim] || a[dim] == 1 || b[dim] == 1, "the shapes ", a, " and ", b, " do not broadcast");
+    require(a[dim] == b[dim] || a[dim] == 1 || b[dim] == 1, "the shapes ", a, " and ", b,
+            " do not broadcast");
     both = both.with(dim, a[dim] == 1 ? b[dim] : a[dim]);
   }
   return both;

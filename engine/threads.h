@@ -22,7 +22,8 @@ template <class Body>
 void parallel_for(Index count, Index grain, const Body& body) {
   detail::parallel_for(
       count, grain,
-      [](const void* erased, Index begin, Index end) { (*static_cast<const Body*>(erased))(begin, end); }, &body);
+      [](const void* erased, Index begin, Index end) { (*static_cast<const Body*>(erased))(begin, end); },
+      &body);
 }
 
 /// The grain at which a piece of items, each touching `values` numbers, is worth handing to a thread.

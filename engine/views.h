@@ -1,7 +1,7 @@
 #pragma once
 
+#include <concepts>
 #include <string>
-#include <type_traits>
 
 #include "engine/base.h"
 #include "engine/error.h"
@@ -18,9 +18,8 @@ struct Span {
 
   WEIR_ANYWHERE T& operator[](Index i) const { return data[i]; }
   WEIR_ANYWHERE explicit operator bool() const { return data != nullptr; }
-  WEIR_ANYWHERE operator Span<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  template <std::same_as<const T> ReadOnly>
+  WEIR_ANYWHERE operator Span<ReadOnly>() const {
     return {data, size};
   }
 };
@@ -36,12 +35,15 @@ struct Matrix {
   WEIR_ANYWHERE T* row(Index r) const { return data + r * stride; }
   WEIR_ANYWHERE T& operator()(Index r, Index c) const { return data[r * stride + c]; }
   WEIR_ANYWHERE Index size() const { return rows * columns; }
-  WEIR_ANYWHERE Matrix row_range(Index first, Index count) const { return {row(first), count, columns, stride}; }
-  WEIR_ANYWHERE Matrix column_range(Index first, Index count) const { return {data + first, rows, count, stride}; }
+  WEIR_ANYWHERE Matrix row_range(Index first, Index count) const {
+    return {row(first), count, columns, stride};
+  }
+  WEIR_ANYWHERE Matrix column_range(Index first, Index count) const {
+    return {data + first, rows, count, stride};
+  }
   WEIR_ANYWHERE explicit operator bool() const { return data != nullptr; }
-  WEIR_ANYWHERE operator Matrix<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  template <std::same_as<const T> ReadOnly>
+  WEIR_ANYWHERE operator Matrix<ReadOnly>() const {
     return {data, rows, columns, stride};
   }
 };
@@ -59,9 +61,8 @@ struct Matrices {
   WEIR_ANYWHERE Index rows() const { return first.rows; }
   WEIR_ANYWHERE Index columns() const { return first.columns; }
   WEIR_ANYWHERE explicit operator bool() const { return first.data != nullptr; }
-  WEIR_ANYWHERE operator Matrices<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  template <std::same_as<const T> ReadOnly>
+  WEIR_ANYWHERE operator Matrices<ReadOnly>() const {
     return {first, count, step};
   }
 };

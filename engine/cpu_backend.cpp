@@ -1,0 +1,51 @@
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "engine/backend.h"
+
+namespace weir {
+namespace {
+
+class CpuBackend : public Backend {
+ public:
+  CpuBackend() : Backend(Device::kCpu) {}
+
+  std::string name() const override { return "CPU"; }
+
+  bool has_bf16() const override {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512bf16");
+#else
+    return false;
+#endif
+  }
+
+  // Large buffers ask for huge pages: packing a matrix walks down its columns, a small page per row.
+  void* allocate(std::size_t bytes) override {
+    constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+    const bool huge = bytes >= kHugePage;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, huge ? kHugePage : kAlignment, bytes) != 0) return nullptr;
+    if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+  void release(void* memory) override { std::free(memory); }
+
+  void copy(void* to, const void* from, std::size_t bytes, Direction) override {
+    std::memcpy(to, from, bytes);
+  }
+  void set_bytes(void* memory, int value, std::size_t bytes) override { std::memset(memory, value, bytes); }
+  void synchronize() override {}
+  Work capture(const Work& work) override { return work; }
+};
+
+}  // namespace
+
+Backend& cpu_backend() {
+  static auto* const backend = new CpuBackend;  // never destroyed: tensors in static storage may outlive it
+  return *backend;
+}
+
+}  // namespace weir

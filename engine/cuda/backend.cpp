@@ -1,0 +1,106 @@
+#include "engine/backend.h"
+
+#include "engine/cuda/runtime.h"
+
+namespace weir {
+namespace {
+
+using cuda::check;
+
+class CudaBackend : public Backend {
+ public:
+  CudaBackend() : Backend(Device::kCuda) {
+    const std::string reason = why_no_gpu();
+    require(reason.empty(), "cannot use a GPU: ", reason);
+    check(cudaGetDeviceProperties(&card_, 0), "describe the GPU");
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+  }
+
+  cudaStream_t stream() const { return stream_; }
+  std::string name() const override { return card_.name; }
+  bool has_bf16() const override { return card_.major >= 8; }
+
+  void* allocate(std::size_t bytes) override {
+    require(!capturing_, "a captured step asked for memory that its first run did not need");
+    void* memory = nullptr;
+    const cudaError_t status = cudaMalloc(&memory, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();  // clears it
+      return nullptr;
+    }
+    check(status, "allocate memory");
+    return memory;
+  }
+  void release(void* memory) override { cudaFree(memory); }
+
+  // The runtime stages pageable host memory before it returns, so an upload needs no wait.
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    require(!capturing_, "a captured step cannot copy from or to the host");
+    const bool to_host = direction == Direction::kToHost;
+    check(
+        cudaMemcpyAsync(to, from, bytes, to_host ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice, stream_),
+        "copy");
+    if (to_host) synchronize();
+  }
+
+  void set_bytes(void* memory, int value, std::size_t bytes) override {
+    check(cudaMemsetAsync(memory, value, bytes, stream_), "fill memory");
+  }
+
+  void synchronize() override { check(cudaStreamSynchronize(stream_), "finish its work"); }
+
+  Work capture(const Work& work) override {
+    cudaGraphExec_t instance = nullptr;
+    check(cudaGraphInstantiate(&instance, record(work).get(), 0), "instantiate a graph");
+    const std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> owned(instance, cudaGraphExecDestroy);
+    return [this, owned] { check(cudaGraphLaunch(owned.get(), stream_), "replay a graph"); };
+  }
+
+ private:
+  using Graph = std::unique_ptr<std::remove_pointer_t<cudaGraph_t>, cudaError_t (*)(cudaGraph_t)>;
+
+  Graph record(const Work& work) {
+    check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "begin a capture");
+    capturing_ = true;
+    std::exception_ptr error;
+    try {
+      work();
+    } catch (...) {
+      error = std::current_exception();  // the capture must end either way
+    }
+    capturing_ = false;
+    cudaGraph_t graph = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream_, &graph);
+    Graph owned(graph, cudaGraphDestroy);
+    if (error) std::rethrow_exception(error);
+    check(status, "end a capture");
+    return owned;
+  }
+
+  cudaDeviceProp card_{};
+  cudaStream_t stream_ = nullptr;
+  bool capturing_ = false;
+};
+
+}  // namespace
+
+std::string why_no_gpu() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver)
+    return "there is no NVIDIA driver, or it is older than this build's CUDA";
+  if (status != cudaSuccess) return cudaGetErrorString(status);
+  return count > 0 ? "" : "there is none";
+}
+
+Backend& cuda_backend() {
+  static auto* const backend = new CudaBackend;  // never destroyed: the runtime may unload first
+  return *backend;
+}
+
+cudaStream_t cuda::native(Stream stream) {
+  require(!stream.is_cpu(), "a CUDA kernel was given the CPU's stream");
+  return static_cast<CudaBackend&>(stream.backend()).stream();
+}
+
+}  // namespace weir
