@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/memory.h"
+#include "kernels/kernel.h"
+
+namespace weir::kernels {
+
+/// One side of a product, read as it is or transposed.
+struct Operand {
+  Matrices<const float> values;
+  bool transposed = false;
+
+  Index rows() const { return transposed ? values.columns() : values.rows(); }
+  Index columns() const { return transposed ? values.rows() : values.columns(); }
+  Operand t() const { return {values, !transposed}; }
+};
+
+inline std::string to_text(const Operand& operand) {
+  return join(operand.values, operand.transposed ? " transposed" : "");
+}
+
+/// A weight in the layout that CPU products read, kept from call to call. Its owner resets it when the weight
+/// changes. The first product after that fills it, and later ones with the same layout use it.
+struct PackedWeight {
+  struct Layout {
+    Index count = 0;
+    Index rows = 0;
+    Index panel_columns = 0;
+    bool transposed = false;
+    Precision precision = Precision::kFp32;
+    bool operator==(const Layout&) const = default;
+  };
+
+  Layout layout;
+  Scratch<float> words;
+};
+
+/// out[i] = a[i] b[i] + bias, or out[i] += that.
+struct Matmul {
+  Operand a;               ///< [count, m, k]
+  Operand b;               ///< [count, k, n]
+  Matrices<float> out;     ///< [count, m, n]
+  Span<const float> bias;  ///< [n], optional
+  Write write = Write::kAssign;
+  Precision precision = Precision::kFp32;
+  PackedWeight* packed_b = nullptr;  ///< optional
+
+  void check() const {
+    require(a.columns() == b.rows() && a.values.count == b.values.count, "cannot multiply ", a, " by ", b);
+    require(out.count == a.values.count && out.rows() == a.rows() && out.columns() == b.columns(),
+            "the product of ", a, " and ", b, " does not fit ", out);
+    require(!bias || bias.size == out.columns(), "the bias ", bias, " does not fit ", out);
+  }
+};
+
+}  // namespace weir::kernels

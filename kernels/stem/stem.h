@@ -1,0 +1,73 @@
+#pragma once
+
+#include "kernels/kernel.h"
+
+namespace weir::kernels {
+
+/// A wide code that is never built. Feature f owns its columns `offsets[f]` to `offsets[f + 1]`, and a row
+/// gives only a *position* p for it. A number's column j is clamp(p - j, 0, 1), like a thermometer; a
+/// category's is 1 where j = p.
+///
+/// So a linear layer is, per feature, a point between two neighbouring rows of a *table*: the running sums of
+/// a number's weights, from zero, or a category's weights as they are. Feature f's table starts at row
+/// `offsets[f] + f`, and has one row more than the feature has columns.
+struct Code {
+  Matrix<const float> positions;  ///< [rows, features]
+  Span<const Index> offsets;      ///< [features + 1], strictly ascending from 0
+  Index numbers;                  ///< how many features are numbers; they come first
+  Index widest;                   ///< the most columns that a feature has
+
+  struct Point {
+    Index row;       ///< within the feature's table
+    float fraction;  ///< of the way to the next row
+  };
+
+  WEIR_ANYWHERE Index features() const { return positions.columns; }
+  WEIR_ANYWHERE Index width(Index feature) const { return offsets[feature + 1] - offsets[feature]; }
+  WEIR_ANYWHERE Index table_start(Index feature) const { return offsets[feature] + feature; }
+
+  /// A position outside the feature's range is clamped, and NaN counts as 0.
+  WEIR_ANYWHERE Point locate(Index row, Index feature) const {
+    const auto last = static_cast<float>(width(feature) - 1);
+    const float given = positions(row, feature);
+    const float position = given > 0 ? given : 0;
+    const auto below = static_cast<Index>(position < last ? position : last);
+    const float fraction = position - static_cast<float>(below);
+    return {below, feature >= numbers ? 0 : (fraction < 1 ? fraction : 1)};
+  }
+
+  void check() const {
+    require(offsets.size == features() + 1 && numbers <= features(), "the positions ", positions,
+            " do not fit the offsets ", offsets, " with ", numbers, " numbers");
+  }
+};
+
+/// out = code weight + bias
+struct Stem {
+  Code code;
+  Matrix<const float> weight;  ///< [the code's columns, width]
+  Span<const float> bias;      ///< [width]
+  Matrix<float> out;           ///< [rows, width]
+
+  void check() const {
+    code.check();
+    require(out.rows == code.positions.rows && out.columns == weight.columns && bias.size == out.columns,
+            "the stem of ", code.positions, " with the weight ", weight, " and the bias ", bias,
+            " does not fit ", out);
+  }
+};
+
+/// grad_weight += code' grad_out
+struct StemBackward {
+  Code code;
+  Matrix<const float> grad_out;
+  Matrix<float> grad_weight;
+
+  void check() const {
+    code.check();
+    require(grad_out.rows == code.positions.rows && grad_out.columns == grad_weight.columns, "the gradients ",
+            grad_out, " and ", grad_weight, " do not fit the positions ", code.positions);
+  }
+};
+
+}  // namespace weir::kernels
