@@ -1,0 +1,23 @@
+#include "autograd/adam.h"
+
+namespace weir {
+
+Adam::Adam(Parameters& parameters, const AdamOptions& options)
+    : parameters_(parameters),
+      options_(options),
+      means_(Tensor::zeros(parameters.stream(), parameters.values().shape())),
+      squares_(Tensor::zeros(parameters.stream(), parameters.values().shape())) {
+  require(!!parameters.values(), "the parameters have not been allocated");
+}
+
+void Adam::step() {
+  run(parameters_.stream(), kernels::Adam{.options = options_,
+                                          .step = parameters_.step().span<Index>(),
+                                          .values = parameters_.values().span(),
+                                          .gradients = parameters_.gradients().span(),
+                                          .means = means_.span(),
+                                          .squares = squares_.span()});
+  parameters_.values_changed();
+}
+
+}  // namespace weir

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "autograd/parameters.h"
+#include "kernels/adam/adam.h"
+
+namespace weir {
+
+using kernels::AdamOptions;
+
+/// Adam with an optional cosine schedule, over all of a model's parameters at once.
+class Adam {
+ public:
+  Adam(Parameters& parameters, const AdamOptions& options);
+
+  /// Updates the values, and zeroes the gradients for the next step.
+  void step();
+
+ private:
+  Parameters& parameters_;
+  AdamOptions options_;
+  Tensor means_;
+  Tensor squares_;
+};
+
+}  // namespace weir

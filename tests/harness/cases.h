@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/tensor.h"
+#include "tests/harness/array.h"
+
+namespace weir::testing {
+
+using Tensors = std::vector<Tensor>;
+using Arrays = std::vector<Array>;
+
+/// An input of random values.
+struct Input {
+  Shape shape;
+  float low = -1;
+  float high = 1;
+  bool contiguous = false;  ///< whether the op demands that
+};
+
+/// An op at one size, beside its float64 reference.
+///
+/// On each device and CPU instruction set, its outputs must match the reference, and its gradients must match
+/// the reference's finite differences. It runs twice: on plain inputs whose gradients already hold something,
+/// and on strided views of wider tensors.
+struct Case {
+  std::string name;
+  std::vector<Input> inputs;
+  std::function<Tensors(const Tensors&)> op;
+  std::function<Arrays(const Arrays&)> reference;
+  Precision precision = Precision::kFp32;  ///< sets the tolerance
+
+  /// A large case checks each gradient along one random direction only, without single elements too. It is
+  /// left to the best instruction set, and to builds without sanitizers.
+  bool large = false;
+};
+
+/// Registers the tests `Cases.NAME/cpu` and `Cases.NAME/cuda`.
+void add_case(const Case& test);
+
+/// At namespace scope, `const Cases kCases([] { add_case(...); });` adds cases before the tests start.
+struct Cases {
+  explicit Cases(void (*add)()) { add(); }
+};
+
+/// `count` seeded integers in [low, high).
+std::vector<Index> random_indices(Index count, Index low, Index high, Index seed = 0);
+
+/// A name from sizes: "sum_3x0x5".
+std::string named(std::string_view op, const Shape& sizes);
+
+}  // namespace weir::testing
