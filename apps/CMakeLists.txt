@@ -1,7 +1,7 @@
 # Each `weir_NAME.cpp` is the program `weir-NAME`.
 add_library(weir_app STATIC app.cpp)
 weir_expose_folder(weir_app)
-target_link_libraries(weir_app PUBLIC weir::models CLI11::CLI11 fmt::fmt)
+target_link_libraries(weir_app PUBLIC weir::models PRIVATE CLI11::CLI11 fmt::fmt)
 target_compile_definitions(weir_app PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 
 file(GLOB mains CONFIGURE_DEPENDS weir_*.cpp)

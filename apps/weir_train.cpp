@@ -1,0 +1,91 @@
+#include <iostream>
+
+#include "apps/common_flags.h"
+#include "models/training/progress.h"
+#include "models/training/run.h"
+
+namespace weir {
+namespace {
+
+struct Call {
+  std::string model;
+  std::vector<std::string> data;
+  std::string out;
+  std::vector<std::string> test;
+  std::optional<Index> epochs;
+  std::optional<Index> batch;
+  std::optional<Index> seed;
+  std::string config;
+  std::vector<std::string> assignments;
+  app::CommonFlags common;
+};
+
+Recipe recipe_of(const Call& call) {
+  io::Settings settings;
+  if (!call.config.empty()) settings.load(call.config);
+  for (const std::string& assignment : call.assignments) settings.assign(assignment);
+  if (call.epochs) settings.set("epochs", to_text(*call.epochs));
+  if (call.batch) settings.set("batch", to_text(*call.batch));
+  if (call.seed) settings.set("seed", to_text(*call.seed));
+  return read_recipe(call.model, settings);
+}
+
+void train_and_report(const Call& call) {
+  const RunPlan plan{recipe_of(call), call.common.placement(), call.data,
+                     call.test,       call.common.reading,     call.out};
+  std::cout << to_table(train_run(plan, app::note, ProgressBar()).test()) << std::flush;
+  app::note("the report is " + (plan.folder / "report.html").string());
+}
+
+std::string settings_help() {
+  std::string text;
+  for (const std::string& model : model_names()) {
+    io::Settings settings;
+    read_recipe(model, settings);
+    text += join("Settings of ", model, ", with their defaults:\n", settings.help(), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+}  // namespace weir
+
+int main(int argc, char** argv) {
+  weir::Call call;
+  weir::app::Command program{
+      .name = "weir-train",
+      .about = "Trains a detector on labelled flows, scores it, and writes it with a report to a new folder.",
+      .arguments = {{.name = "MODEL",
+                     .target = &call.model,
+                     .help = "what to train",
+                     .required = true,
+                     .choices = weir::model_names()},
+                    {.name = "DATA",
+                     .target = &call.data,
+                     .help = "flow files or folders, plain or gzipped",
+                     .required = true},
+                    {.name = "--out",
+                     .target = &call.out,
+                     .help = "the new folder",
+                     .value_name = "RUN",
+                     .required = true},
+                    {.name = "--test",
+                     .target = &call.test,
+                     .help = "score on these flows, besides the held-out split",
+                     .value_name = "DATA"},
+                    {.name = "--epochs", .target = &call.epochs, .help = "the setting epochs", .minimum = 1},
+                    {.name = "--batch", .target = &call.batch, .help = "the setting batch", .minimum = 1},
+                    {.name = "--seed", .target = &call.seed, .help = "the setting seed"},
+                    {.name = "--config",
+                     .target = &call.config,
+                     .help = "read settings from a file",
+                     .value_name = "FILE.toml"},
+                    {.name = "--set",
+                     .target = &call.assignments,
+                     .help = "change a setting, after --config",
+                     .value_name = "KEY=VALUE"}},
+      .body = [&] { weir::train_and_report(call); },
+      .footer = weir::settings_help};
+  call.common.add_to(program);
+  return weir::app::run(program, argc, argv);
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+
+#include "models/recipe.h"
+
+namespace weir {
+
+/// Where a detector computes, and how exactly.
+struct Placement {
+  Stream stream;
+  Precision precision = Precision::kFp32;
+
+  /// From the words of `--device` and `--precision`. For "auto" it takes a GPU if there is one, and bf16
+  /// where the hardware has it.
+  static Placement choose(std::string_view device, std::string_view precision);
+};
+
+/// All that it takes to judge flows: a model with its weights, its features' encoding and its classes.
+class Detector {
+ public:
+  /// With the first weights of the recipe's seed.
+  Detector(Recipe made_by, Encoding features, Classes known, Placement place);
+
+  /// The model file, which `docs/model-file.md` describes.
+  static Detector load(const std::filesystem::path& path, Placement placement);
+  void save(const std::filesystem::path& path) const;
+
+  /// The same detector, with the same weights, somewhere else.
+  Detector copy_to(Placement other) const;
+
+  EncodedFlows encode(io::FlowTable table) const { return encoding.encode(std::move(table), classes); }
+  FlowBatch new_batch(Index windows) const {
+    return {placement.stream, model->layout(), windows, encoding.features()};
+  }
+
+  Recipe recipe;
+  Encoding encoding;
+  Classes classes;
+  Placement placement;
+  std::unique_ptr<Parameters> parameters;
+  std::unique_ptr<const Model> model;
+};
+
+}  // namespace weir

@@ -1,0 +1,49 @@
+#include "models/flow_batch.h"
+
+namespace weir {
+
+FlowBatch::FlowBatch(Stream stream, const BatchLayout& layout, Index windows, Index features)
+    : stream_(stream),
+      host_({.windows = windows, .window = layout.window, .features = features, .graph = layout.graph}) {
+  positions = mirror(host_.positions).view({windows, layout.window, features});
+  labels = mirror(host_.labels);
+  lengths = mirror(host_.lengths);
+  window_weights = mirror(host_.window_weights);
+  window_labels = mirror(host_.window_labels);
+  for (const Index clusters : layout.cluster_counts)
+    cluster_graphs.push_back(Graph::complete(stream, windows, clusters));
+  if (!layout.graph) return;
+
+  const WindowGraph& graph = *host_.graph;
+  const auto groups = [&](const FlowGrouping& flows) {
+    return Groups{
+        mirror(flows.keys),
+        {.offsets = mirror(flows.offsets), .members = mirror(flows.members), .longest = layout.window}};
+  };
+  // The adjacency is symmetric, so from its other end only the numbers of the edges differ.
+  const Segments incoming{.offsets = mirror(graph.adjacency.offsets),
+                          .members = mirror(graph.adjacency.neighbours),
+                          .longest = layout.window + 1};
+  Segments outgoing = incoming;
+  outgoing.edges = mirror(graph.adjacency.mirrors);
+  graphs = {.batch = {{incoming, outgoing}, mirror(graph.adjacency.weights), mirror(graph.node_counts)},
+            .sources = groups(graph.sources),
+            .destinations = groups(graph.destinations),
+            .degrees = mirror(graph.degrees).view({incoming.count(), 2})};
+}
+
+Tensor FlowBatch::mirror(const std::vector<float>& values) {
+  return floats_.emplace_back(Tensor::from(stream_, {std::ssize(values)}, values), values).first;
+}
+
+Tensor FlowBatch::mirror(const std::vector<Index>& values) {
+  return indices_.emplace_back(Tensor::from(stream_, values), values).first;
+}
+
+void FlowBatch::load(const EncodedFlows& flows, std::span<const Sample> samples) {
+  host_.fill(flows, samples);
+  for (const auto& [tensor, values] : floats_) tensor.upload(values);
+  for (const auto& [tensor, values] : indices_) tensor.upload(values);
+}
+
+}  // namespace weir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "autograd/ops/stem.h"
+#include "autograd/parameters.h"
+#include "models/flow_batch.h"
+
+namespace weir {
+
+/// What a model is built for.
+struct Problem {
+  CodeLayout code;
+  Index classes;
+};
+
+/// The loss that the trainer asks a model to apply to its logits.
+using ClassLoss = std::function<Tensor(const Tensor& logits, const Tensor& labels)>;
+
+/// A network that gives each flow of a batch a verdict.
+class Model {
+ public:
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  virtual BatchLayout layout() const = 0;
+
+  /// [B, W, classes]
+  virtual Tensor logits(const FlowBatch& batch) const = 0;
+
+  /// A model with losses of its own overrides this.
+  virtual Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const {
+    return class_loss(logits(batch), batch.labels);
+  }
+};
+
+}  // namespace weir

@@ -1,0 +1,76 @@
+#include "models/recipe.h"
+
+#include <algorithm>
+
+#include "models/baselines/mlp.h"
+#include "models/hgat_lstm/hgat_lstm.h"
+
+namespace weir {
+namespace {
+
+struct ModelKind {
+  std::string_view name;
+  Recipe (*defaults)(io::Settings&);  ///< reads the model's own settings, and may change the shared defaults
+};
+
+constexpr ModelKind kModels[] = {{"hgat-lstm", hgat_lstm_recipe}, {"mlp", mlp_recipe}};
+
+void read(io::Settings& settings, EncodingOptions& options) {
+  settings.read("code", options.code,
+                {{"quantile", NumberCode::kQuantile},
+                 {"log-minmax", NumberCode::kLogMinmax},
+                 {"minmax", NumberCode::kMinmax}},
+                "how numbers are encoded");
+  settings.read("quantiles", options.quantiles, {0, 256}, "knots of the quantile code");
+  settings.read("categories", options.categories, {1, 256}, "values of a category that get a slot each");
+}
+
+void read(io::Settings& settings, SplitOptions& options) {
+  settings.read("validation_share", options.validation, {0, 0.45}, "of each class, to pick the best epoch");
+  settings.read("test_share", options.test, {0, 0.45}, "of each class, held out; unused with folds");
+  settings.read("folds", options.folds, {0, 100}, "parts for cross-validation; 0 for none");
+  settings.read("fold", options.fold, {0, 99}, "the part that is held out, from 0");
+  enum class Dedupe { kNone, kFeatures } dedupe = options.dedupe ? Dedupe::kFeatures : Dedupe::kNone;
+  settings.read("dedupe", dedupe, {{"none", Dedupe::kNone}, {"features", Dedupe::kFeatures}},
+                "which repeated rows are dropped");
+  options.dedupe = dedupe == Dedupe::kFeatures;
+}
+
+void read(io::Settings& settings, TrainingOptions& options) {
+  settings.read("epochs", options.epochs, {0, 1'000'000}, "0 for 10, or for 600 steps if that is more");
+  settings.read("batch", options.batch, {1, 65536}, "windows per step");
+  settings.read("learning_rate", options.learning_rate, {0, 10},
+                "Adam's first rate, which a cosine takes to 0");
+  settings.read("weight_decay", options.weight_decay, {0, 10}, "decoupled, as in AdamW");
+  settings.read("focal_gamma", options.focal_gamma, {0, 16}, "of the focal loss; 0 is the cross-entropy");
+  settings.read("class_weight_power", options.class_weight_power, {-2, 0},
+                "a class weighs its count to this power");
+  settings.read("order", options.order, {{"dealt", WindowOrder::kDealt}, {"file", WindowOrder::kFile}},
+                "how training flows fill windows");
+  settings.read("smote", options.smote.share, {0, 1}, "raises each class to this share of the largest");
+}
+
+}  // namespace
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  for (const ModelKind& kind : kModels) names.emplace_back(kind.name);
+  return names;
+}
+
+Recipe read_recipe(const std::string& model, io::Settings& settings) {
+  const auto* kind = std::ranges::find(kModels, model, &ModelKind::name);
+  require<UsageError>(kind != std::end(kModels), "there is no model named '", model, "'");
+  Recipe recipe = kind->defaults(settings);
+  recipe.model = model;
+  settings.read("seed", recipe.seed, {0, INT64_MAX},
+                "of the split, the first weights, the order and dropout");
+  read(settings, recipe.encoding);
+  read(settings, recipe.split);
+  read(settings, recipe.training);
+  settings.reject_unknown();
+  recipe.settings = settings.effective();
+  return recipe;
+}
+
+}  // namespace weir

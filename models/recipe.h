@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "io/settings.h"
+#include "models/features/encoding.h"
+#include "models/features/split.h"
+#include "models/features/windows.h"
+#include "models/model.h"
+
+namespace weir {
+
+struct TrainingOptions {
+  Index epochs = 0;  ///< 0 asks for `kUsualEpochs`, or for as many as take `kFewestSteps`
+  Index batch = 16;  ///< in windows
+  float learning_rate = 1e-3F;
+  float weight_decay = 0;
+  float focal_gamma = 2;
+  double class_weight_power = -0.25;
+  WindowOrder order = WindowOrder::kDealt;
+  SmoteOptions smote;
+
+  static constexpr Index kUsualEpochs = 10;
+  static constexpr Index kFewestSteps = 600;
+};
+
+/// Every choice that goes into a detector, apart from its data.
+struct Recipe {
+  std::string model;
+  Index seed = 0;
+  EncodingOptions encoding;
+  SplitOptions split;
+  TrainingOptions training;
+  std::function<std::unique_ptr<Model>(const Module&, const Problem&)> build;
+
+  io::Settings::Values settings;  ///< all of the above as text, which `read_recipe` reads back
+
+  RandomKey key(std::string_view purpose) const { return RandomKey(seed).fork(purpose); }
+};
+
+/// The models that `read_recipe` knows.
+std::vector<std::string> model_names();
+
+/// The model's defaults, changed by what `settings` gives. An unknown model or setting is a `UsageError`.
+Recipe read_recipe(const std::string& model, io::Settings& settings);
+
+}  // namespace weir

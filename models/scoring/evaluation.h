@@ -1,0 +1,36 @@
+#pragma once
+
+#include "models/scoring/scorer.h"
+#include "models/training/metrics.h"
+
+namespace weir {
+
+/// A detector's scores on labelled flows, with two checks on what they rest on.
+struct Evaluation {
+  Metrics metrics;   ///< with the flows in the order given
+  Metrics shuffled;  ///< with other flows around each: a fall shows that the order gave labels away
+  std::optional<Metrics> unseen;  ///< on the flows whose features never occur in training
+  std::vector<std::string> notes;
+};
+
+/// The metrics of the likeliest class of each row.
+Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, std::span<const float> probabilities);
+
+/// `training_hashes` are the `row_hashes` of the training flows, if they are known.
+Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
+                    std::span<const std::uint64_t> training_hashes);
+
+/// The same for all of the flows.
+Evaluation evaluate(const Detector& detector, const EncodedFlows& flows,
+                    std::span<const std::uint64_t> training_hashes);
+
+/// One JSON object, as `weir-eval --json` prints it.
+std::string to_json(const Evaluation& evaluation);
+
+/// Lines for a terminal.
+std::string to_table(const Evaluation& evaluation);
+
+/// "99.87%", or a dash where there is no score.
+std::string percent(Score score);
+
+}  // namespace weir

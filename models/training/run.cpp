@@ -1,0 +1,111 @@
+#include "models/training/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/backend.h"
+#include "io/files.h"
+#include "models/features/row_hashes.h"
+#include "models/training/run_report.h"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kModelFile = "model.safetensors";
+
+// Not part of the model file, which people share: hashes can confirm a guess at a training flow.
+constexpr const char* kHashesFile = "training-flows.hashes";
+
+void require_unused(const fs::path& folder) {
+  require(!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder)), folder.string(),
+          " already exists; give --out a new folder, or remove this one first");
+}
+
+io::FlowTable read_labelled(std::span<const std::string> data, const io::ReadOptions& reading,
+                            const NoteListener& note) {
+  io::FlowTable table = io::read_flows(data, reading);
+  std::ranges::for_each(table.notes, note);
+  require(std::ranges::any_of(table.labels.codes, [](auto code) { return code != kNone; }), data.front(),
+          ": these flows have no labels");
+  return table;
+}
+
+/// Puts the data's name before an error that is about its content.
+auto about(std::span<const std::string> data, const auto& action) {
+  try {
+    return action();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    fail(data.front(), ": ", error.what());
+  }
+}
+
+EncodedFlows read_for(const Detector& detector, std::span<const std::string> data,
+                      const io::ReadOptions& reading, const NoteListener& note) {
+  io::FlowTable table = read_labelled(data, reading, note);
+  return about(data, [&] { return detector.encode(std::move(table)); });
+}
+
+std::vector<std::uint64_t> read_hashes(const fs::path& path) {
+  if (!fs::exists(path)) return {};
+  const io::MappedFile file(path);
+  std::vector<std::uint64_t> hashes(file.bytes().size() / sizeof(std::uint64_t));
+  std::copy_n(file.bytes().data(), hashes.size() * sizeof(std::uint64_t),
+              reinterpret_cast<char*>(hashes.data()));
+  return hashes;
+}
+
+void write_hashes(const fs::path& path, std::span<const std::uint64_t> hashes) {
+  io::write_file(path, std::string_view(reinterpret_cast<const char*>(hashes.data()), hashes.size_bytes()));
+}
+
+}  // namespace
+
+RunResult train_run(const RunPlan& plan, const NoteListener& note, const ProgressListener& progress) {
+  require_unused(plan.folder);
+  RunResult result;
+  const NoteListener keep_note = [&](std::string_view line) { note(result.notes.emplace_back(line)); };
+
+  io::FlowTable table = read_labelled(plan.data, plan.reading, keep_note);
+  Classes classes = about(plan.data, [&] { return Classes::for_training(table); });
+  const Split split = split_flows(table, plan.recipe.split, plan.recipe.key("split"));
+  Detector detector(plan.recipe, Encoding::fit(table, split.training, plan.recipe.encoding),
+                    std::move(classes), plan.placement);
+  const EncodedFlows flows = detector.encode(std::move(table));
+  std::optional<EncodedFlows> test_flows;
+  if (!plan.test_data.empty()) test_flows = read_for(detector, plan.test_data, plan.reading, keep_note);
+
+  std::error_code error;
+  fs::create_directories(plan.folder, error);
+  require(!error, plan.folder.string(), ": cannot create the folder: ", error.message());
+  const std::vector<std::uint64_t> hashes = row_hashes(flows, split.training);
+
+  note(fmt::format("training {} on {} flows of {} classes, on the {} in {}; {} validate and {} are held out",
+                   plan.recipe.model, split.training.size(), detector.classes.size(),
+                   plan.placement.stream.backend().name(), to_text(plan.placement.precision),
+                   split.validation.size(), split.test.size()));
+  result.history = train(detector, flows, split, progress);
+
+  require_unused(plan.folder);
+  detector.save(plan.folder / kModelFile);
+  write_hashes(plan.folder / kHashesFile, hashes);
+  result.held_out = evaluate(detector, flows, split.test, hashes);
+  if (test_flows) result.on_test_data = evaluate(detector, *test_flows, hashes);
+  io::write_file(plan.folder / "metrics.json", metrics_json(plan, result));
+  io::write_file(plan.folder / "report.html", report_html(plan, result));
+  return result;
+}
+
+Evaluation evaluate_run(const fs::path& run, Placement placement, std::span<const std::string> data,
+                        const io::ReadOptions& reading, const NoteListener& note) {
+  const bool folder = fs::is_directory(run);
+  const Detector detector = Detector::load(folder ? run / kModelFile : run, placement);
+  return evaluate(detector, read_for(detector, data, reading, note),
+                  folder ? read_hashes(run / kHashesFile) : std::vector<std::uint64_t>());
+}
+
+}  // namespace weir
