@@ -9,7 +9,7 @@
 #include "engine/threads.h"
 #include "tests/harness/devices.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 TEST(Shapes, BroadcastAndCountFromTheEnd) {
@@ -111,4 +111,4 @@ TEST_P(Engine, AStepThatWaitsCannotBeCaptured) {
 }
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

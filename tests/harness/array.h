@@ -5,7 +5,7 @@
 
 #include "engine/shape.h"
 
-namespace weir::testing {
+namespace weir::test {
 
 /// A float64 array on the host: what references read and write.
 struct Array {
@@ -40,4 +40,4 @@ inline double sum_over(Index count, const auto& term) {
   return total;
 }
 
-}  // namespace weir::testing
+}  // namespace weir::test

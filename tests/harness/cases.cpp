@@ -7,7 +7,7 @@
 #include "kernels/simd/target.h"
 #include "tests/harness/devices.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 /// Relative to the largest expected value.
@@ -173,4 +173,4 @@ std::string named(std::string_view op, const Shape& sizes) {
   return name;
 }
 
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -7,7 +7,7 @@
 #include "engine/tensor.h"
 #include "tests/harness/array.h"
 
-namespace weir::testing {
+namespace weir::test {
 
 using Tensors = std::vector<Tensor>;
 using Arrays = std::vector<Array>;
@@ -51,4 +51,4 @@ std::vector<Index> random_indices(Index count, Index low, Index high, Index seed
 /// A name from sizes: "sum_3x0x5".
 std::string named(std::string_view op, const Shape& sizes);
 
-}  // namespace weir::testing
+}  // namespace weir::test

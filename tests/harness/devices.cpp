@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-namespace weir::testing {
+#include "tests/harness/support.h"
+
+namespace weir::test {
 
 using ::testing::AssertionFailure;
 using ::testing::AssertionResult;
@@ -20,13 +22,9 @@ AssertionResult near(std::span<const float> actual, std::span<const double> expe
 }
 
 AssertionResult fails_with(const std::function<void()>& action, std::string_view words) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).find(words) != std::string_view::npos) return AssertionSuccess();
-    return AssertionFailure() << "the message is: " << error.what();
-  }
-  return AssertionFailure() << "nothing was thrown";
+  const std::string message = refusal(action);
+  if (message.find(words) != std::string::npos) return AssertionSuccess();
+  return AssertionFailure() << "the message is: " << message;
 }
 
-}  // namespace weir::testing
+}  // namespace weir::test

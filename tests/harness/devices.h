@@ -9,7 +9,7 @@
 
 #include "engine/tensor.h"
 
-namespace weir::testing {
+namespace weir::test {
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 inline constexpr bool kSanitized = true;
@@ -38,7 +38,7 @@ class DeviceTest : public ::testing::TestWithParam<Device> {
 };
 
 #define WEIR_ON_EACH_DEVICE(Suite)                                                   \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(weir::testing::devices()), \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(weir::test::devices()), \
                            [](const auto& test) { return std::string(to_text(test.param)); })
 
 /// Whether each value is within `tolerance` of the expected one. NaN never is.
@@ -53,4 +53,4 @@ inline ::testing::AssertionResult near(const Tensor& actual, const std::vector<d
 /// Whether `action` throws an `Error` whose text contains `words`.
 ::testing::AssertionResult fails_with(const std::function<void()>& action, std::string_view words);
 
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -10,7 +10,7 @@
 #include "io/report.h"
 #include "io/safetensors.h"
 #include "io/settings.h"
-#include "tests/io/support.h"
+#include "tests/harness/support.h"
 
 namespace weir::io {
 namespace {

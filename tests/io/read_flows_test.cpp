@@ -14,7 +14,7 @@
 #include "io/flows/record.h"
 #include "io/inspect.h"
 #include "io/synth.h"
-#include "tests/io/support.h"
+#include "tests/harness/support.h"
 
 namespace weir::io {
 namespace {

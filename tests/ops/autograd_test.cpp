@@ -7,7 +7,7 @@
 #include "autograd/ops.h"
 #include "tests/harness/devices.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 using Autograd = DeviceTest;
@@ -98,4 +98,4 @@ TEST_P(Autograd, Bf16RoundsToNearestEven) {
 }
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

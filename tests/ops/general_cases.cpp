@@ -6,7 +6,7 @@
 #include "tests/harness/cases.h"
 #include "tests/ops/reference.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 void add_unary(std::string_view name, Tensor (*op)(const Tensor&), double (*function)(double),
@@ -262,4 +262,4 @@ const Cases kCases([] {
 });
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -4,7 +4,7 @@
 #include "tests/harness/cases.h"
 #include "tests/ops/reference.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 /// A graph on the host, for the references.
@@ -238,4 +238,4 @@ const Cases kCases([] {
 });
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -6,7 +6,7 @@
 #include "autograd/ops.h"
 #include "tests/harness/devices.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 using Indices = std::vector<Index>;
@@ -187,4 +187,4 @@ TEST_P(KnownFaults, ActivationsSaturateAndKeepNaN) {
 }
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

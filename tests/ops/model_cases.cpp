@@ -4,7 +4,7 @@
 #include "tests/harness/cases.h"
 #include "tests/ops/reference.h"
 
-namespace weir::testing {
+namespace weir::test {
 namespace {
 
 /// The first item is full, the second is empty, and the rest are random.
@@ -161,4 +161,4 @@ const Cases kCases([] {
 });
 
 }  // namespace
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -8,7 +8,7 @@
 
 // What several float64 references share.
 
-namespace weir::testing::reference {
+namespace weir::test::reference {
 
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
@@ -31,4 +31,4 @@ inline double reduce(Way way, Index count, const auto& term) {
   return top;
 }
 
-}  // namespace weir::testing::reference
+}  // namespace weir::test::reference

@@ -11,10 +11,10 @@
 
 #include "engine/error.h"
 
-namespace weir::io {
+namespace weir {
 
 /// Gives each test an empty folder.
-class FolderTest : public testing::Test {
+class FolderTest : public ::testing::Test {
  protected:
   FolderTest() { require(mkdtemp(folder_.data()) != nullptr, "cannot make ", folder_); }
   ~FolderTest() override { std::filesystem::remove_all(folder_); }
@@ -45,4 +45,4 @@ std::string refusal(const Action& action) {
   return {};
 }
 
-}  // namespace weir::io
+}  // namespace weir

@@ -1,0 +1,143 @@
+// The programs, called as a user calls them.
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "engine/stream.h"
+#include "io/files.h"
+#include "tests/harness/support.h"
+
+namespace weir {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+constexpr const char* kSmall =
+    " --set window=8 --set stem_width=32 --set graph_width1=8 --set graph_width2=8 --set graph_width3=8"
+    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4 --set head_width=32";
+
+class Programs : public FolderTest {
+ protected:
+  struct Outcome {
+    int status;
+    std::string out;
+    std::string errors;
+  };
+
+  Programs() { succeed("weir-data synth --flows 1000 > flows.csv"); }
+
+  /// Runs a shell command in the test's folder.
+  Outcome call(const std::string& command) const {
+    const int status = std::system(join("cd '", folder(), "' && PATH='" WEIR_BIN_DIR "':$PATH && (", command, ") >out 2>errors").c_str());
+    return {WEXITSTATUS(status), read("out"), read("errors")};
+  }
+
+  std::string succeed(const std::string& command) const {
+    const Outcome outcome = call(command);
+    EXPECT_EQ(outcome.status, 0) << command << "\n" << outcome.errors;
+    return outcome.out;
+  }
+
+  void expect_refusal(const std::string& command, int status, const std::string& words) const {
+    const Outcome outcome = call(command);
+    EXPECT_EQ(outcome.status, status) << command;
+    EXPECT_EQ(outcome.out, "") << command;
+    EXPECT_THAT(outcome.errors, HasSubstr(words)) << command;
+    EXPECT_EQ(std::ranges::count(outcome.errors, '\n'), 1) << outcome.errors;
+  }
+
+  std::string read(std::string_view name) const { return io::read_file(path(name)); }
+  json metrics(std::string_view run) const { return json::parse(read(join(run, "/metrics.json"))); }
+};
+
+TEST_F(Programs, TrainThenEvaluate) {
+  succeed("weir-data synth --flows 500 --seed 5 | gzip > other.csv.gz");
+  succeed(join("weir-train hgat-lstm flows.csv --test other.csv.gz --out run --epochs 6 --batch 4 --set learning_rate=0.01", kSmall));
+  const json scores = json::parse(succeed("weir-eval run other.csv.gz --json"));
+  EXPECT_EQ(scores, metrics("run")["test"]);
+  EXPECT_EQ(scores["flows"], 500);
+  EXPECT_GT(scores["binary"]["macro_f1"], 0.9);
+  EXPECT_GT(scores["shuffled"]["accuracy"], 0.85);
+  EXPECT_GT(metrics("run")["train"]["flows_per_second"], 0);
+  EXPECT_THAT(read("run/report.html"), HasSubstr("Confusion matrix"));
+  EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"], 400);
+  EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"], scores["classes"]);
+}
+
+TEST_F(Programs, OneSeedGivesOneModelFile) {
+  const std::string train = join("weir-train hgat-lstm flows.csv --epochs 1 --threads 2", kSmall);
+  succeed(join(train, " --out a && ", train, " --out b && ", train, " --out c --seed 1"));
+  EXPECT_TRUE(read("a/model.safetensors") == read("b/model.safetensors"));
+  EXPECT_FALSE(read("a/model.safetensors") == read("c/model.safetensors"));
+}
+
+TEST_F(Programs, FlagsBeatSetWhichBeatsTheConfigFile) {
+  save("small.toml", "width = 8\ndropout = 0.5\nepochs = 9\n");
+  succeed("weir-train mlp flows.csv --out run --config small.toml --set dropout=0.25 --set epochs=5 --epochs 1");
+  const json settings = metrics("run")["settings"];
+  EXPECT_EQ(settings["width"], "8");
+  EXPECT_EQ(settings["dropout"], "0.25");
+  EXPECT_EQ(settings["epochs"], "1");
+}
+
+TEST_F(Programs, CudaFollowsTheCpuOrSaysWhyNot) {
+  const std::string train = join("head -n 200 flows.csv > few.csv && weir-train hgat-lstm few.csv --epochs 1 --batch 4", kSmall);
+  if (!why_no_gpu().empty()) return expect_refusal(train + " --out run --device cuda", 1, "cannot use a GPU: ");
+  for (const auto& [precision, tolerance] : {std::pair{"fp32", 1e-4}, std::pair{"auto", 0.02}}) {
+    const auto loss_on = [&, name = precision](std::string_view device) {
+      succeed(join(train, " --precision ", name, " --device ", device, " --out ", device, name));
+      return metrics(join(device, name))["train"]["loss"].get<double>();
+    };
+    EXPECT_NEAR(loss_on("cuda"), loss_on("cpu"), tolerance) << precision;
+  }
+}
+
+TEST_F(Programs, BadInputGivesOneLineAndLeavesNoRun) {
+  succeed("sed '5s/,[^,]*,[^,]*,[^,]*$//' flows.csv > short.csv");
+  succeed("awk -F, -v OFS=, 'NR == 7 { $7 = \"many\" } 1' flows.csv > text.csv");
+  succeed("grep -iE 'benign|attack' flows.csv > quiet.csv");
+  succeed("sed 's/,[^,]*,[^,]*$//' flows.csv > unlabelled.csv");
+  const std::string train = "weir-train hgat-lstm --out run ";
+  expect_refusal(train + "absent.csv", 1, "absent.csv");
+  expect_refusal(train + "flows.csv --test absent.csv", 1, "absent.csv");
+  expect_refusal(train + "short.csv", 1, "short.csv:5");
+  expect_refusal(train + "text.csv", 1, "text.csv:7");
+  expect_refusal(train + "quiet.csv", 1, "benign");
+  expect_refusal(train + "unlabelled.csv", 1, "no labels");
+  expect_refusal(train + "flows.csv --set windw=4", 2, "window");
+  expect_refusal(train + "flows.csv --set window=0", 2, "window");
+  expect_refusal(train + "flows.csv --device tpu", 2, "tpu");
+  expect_refusal("weir-train resnet flows.csv --out run", 2, "resnet");
+  expect_refusal("weir-eval nowhere flows.csv", 1, "nowhere");
+  expect_refusal("weir-eval flows.csv flows.csv", 1, "flows.csv");
+  EXPECT_FALSE(std::filesystem::exists(path("run")));
+}
+
+TEST_F(Programs, AnExistingRunIsLeftAlone) {
+  save("run/model.safetensors", "precious");
+  expect_refusal("weir-train mlp flows.csv --out run", 1, "run already exists");
+  EXPECT_EQ(read("run/model.safetensors"), "precious");
+}
+
+TEST_F(Programs, HelpListsTheSettings) {
+  EXPECT_THAT(succeed("weir-train --help"), testing::AllOf(HasSubstr("lstm_width"), HasSubstr("--precision")));
+  EXPECT_THAT(succeed("weir-eval --version"), HasSubstr("0."));
+}
+
+TEST_F(Programs, ScoresNslKddsOwnTestFile) {
+  const char* data = std::getenv("WEIR_DATA_DIR");
+  if (data == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is unset";
+  if (kEmulated) GTEST_SKIP() << "the release build runs this";
+  succeed(join("weir-train hgat-lstm '", data, "/nsl-kdd/KDDTrain+.txt.gz' --out run --epochs 2", kSmall));
+  EXPECT_GT(metrics("run")["test"]["accuracy"], 0.98);
+  const json scores = json::parse(succeed(join("weir-eval run '", data, "/nsl-kdd/KDDTest+.txt.gz' --json")));
+  EXPECT_GT(scores["accuracy"], 0.7);
+  EXPECT_LT(scores["accuracy"], 0.9) << "a score this high means a leak";
+  EXPECT_EQ(scores["classes"]["r2l"]["support"], 2754);
+}
+
+}  // namespace
+}  // namespace weir

@@ -1,0 +1,183 @@
+// Training steps, the trainer and the model file, on small models and simulated flows.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <sstream>
+
+#include "autograd/ops.h"
+#include "io/files.h"
+#include "io/read_flows.h"
+#include "io/synth.h"
+#include "models/scoring/cross_check.h"
+#include "models/scoring/evaluation.h"
+#include "models/training/train_step.h"
+#include "models/training/trainer.h"
+#include "tests/harness/devices.h"
+#include "tests/harness/support.h"
+
+#ifdef WEIR_EMULATED
+#include <weir_emulator.h>
+#endif
+
+namespace weir::test {
+namespace {
+
+using Values = io::Settings::Values;
+
+/// A model and the settings that make it small.
+struct SmallModel {
+  std::string name;
+  Values settings;
+};
+
+std::vector<SmallModel> small_models() {
+  const Values hgat{{"window", "8"}, {"stem_width", "16"}, {"graph_width1", "7"}, {"graph_width2", "8"}, {"graph_width3", "6"}, {"lstm_width", "5"},
+                    {"temporal_width", "4"}, {"cross_heads", "2"}, {"cross_head_width", "3"}, {"head_width", "16"}};
+  Values by_window = hgat;
+  by_window["verdict"] = "window";
+  return {{"hgat-lstm", hgat}, {"hgat-lstm", by_window}, {"mlp", {{"width", "16"}}}};
+}
+
+class Training : public FolderTest, public testing::WithParamInterface<std::tuple<Device, SmallModel>> {
+ protected:
+  Training() {
+    std::ostringstream text;
+    io::write_simulated_flows(text, {.flows = 600});
+    table = io::read_flows(std::vector{save("flows.csv", text.str())});
+    rows.resize(table.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    samples = samples_of(rows);
+    flows = detector().encode(table);
+  }
+
+  Detector detector(Values more = {}) const {
+    Values values = std::get<SmallModel>(GetParam()).settings;
+    more.merge(values);
+    io::Settings settings(more);
+    return {read_recipe(std::get<SmallModel>(GetParam()).name, settings), Encoding::fit(table, rows), Classes::for_training(table), {stream}};
+  }
+
+  TrainStep::Options options(bool replay) const { return {3, 10, std::vector<float>(flows.classes.size(), 1), replay}; }
+
+  /// The losses of four steps on different flows. The third is short.
+  std::vector<double> four_steps(Detector& trained, bool replay) const {
+    TrainStep step(trained, options(replay));
+    std::vector<double> losses;
+    for (const Index number : {0, 1, 2, 3}) {
+      step.run(flows, std::span(samples).subspan(100 * number, number == 2 ? 11 : step.capacity()));
+      losses.push_back(step.take_loss());
+    }
+    return losses;
+  }
+
+  static std::vector<float> weights(const Detector& of) { return of.parameters->values().to_vector(); }
+
+  Stream stream{std::get<Device>(GetParam())};
+  io::FlowTable table;
+  std::vector<Index> rows;
+  std::vector<Sample> samples;
+  EncodedFlows flows;
+};
+
+INSTANTIATE_TEST_SUITE_P(On, Training, testing::Combine(testing::ValuesIn(devices()), testing::ValuesIn(small_models())), [](const auto& test) {
+  const auto& model = std::get<SmallModel>(test.param);
+  return join(model.name.substr(0, model.name.find('-')), model.settings.contains("verdict") ? "_window_" : "_", std::get<Device>(test.param));
+});
+
+TEST_P(Training, ReplaysEqualEagerStepsBitForBit) {
+  Detector eager = detector();
+  Detector replayed = detector();
+  EXPECT_EQ(four_steps(replayed, true), four_steps(eager, false));
+  EXPECT_EQ(weights(replayed), weights(eager));
+  EXPECT_NE(weights(replayed), weights(detector()));
+}
+
+TEST_P(Training, FollowsTheCpuWithDropoutOnAnyThreadCount) {
+  Detector here = detector();
+  Detector cpu = here.copy_to({Stream()});
+  set_thread_count(3);
+  const std::vector<double> losses = four_steps(here, true);
+  set_thread_count(1);
+  EXPECT_THAT(losses, testing::Pointwise(testing::DoubleNear(stream.is_cpu() ? 0 : 1e-4), four_steps(cpu, true)));
+}
+
+TEST_P(Training, MorePaddingChangesNoLossOrGradient) {
+  const auto results = [&](Index windows) {
+    Detector padded = detector();
+    FlowBatch batch = padded.new_batch(windows);
+    batch.load(flows, std::span(samples).first(13));
+    const Tensor loss = backpropagate(padded, batch, {});
+    return concat({loss.view({1}), padded.parameters->gradients()});
+  };
+  const std::vector<float> tight = results(2).to_vector();
+  EXPECT_TRUE(near(results(11), {tight.begin(), tight.end()}));
+}
+
+TEST_P(Training, AScoreDependsOnlyOnItsOwnWindow) {
+  const Detector fresh = detector();
+  const std::vector<float> together = Scorer(fresh, 150).probabilities(flows, std::span(rows).first(150));
+  const std::vector<float> apart = Scorer(fresh, 1).probabilities(flows, std::span(rows).first(150));
+  ASSERT_EQ(std::ssize(apart), 150 * flows.classes.size());
+  EXPECT_TRUE(near(apart, std::vector<double>(together.begin(), together.end()), 1e-5));
+}
+
+TEST_P(Training, TheModelFileHoldsTheWholeDetector) {
+  Detector trained = detector({{"code", "log-minmax"}});
+  flows = trained.encode(table);
+  four_steps(trained, true);
+  trained.save(path("model"));
+  const Detector loaded = Detector::load(path("model"), {stream});
+  const auto scores = [&](const Detector& of) { return Scorer(of, 40).probabilities(of.encode(table), std::span(rows).first(40)); };
+  EXPECT_EQ(scores(loaded), scores(trained));
+
+  std::string bytes = io::read_file(path("model"));
+  EXPECT_TRUE(fails_with([&] { Detector::load(save("cut", bytes.substr(0, bytes.size() - 9)), {}); }, path("cut")));
+  bytes[bytes.find('1', bytes.find("weir_format"))] = '7';
+  EXPECT_TRUE(fails_with([&] { Detector::load(save("newer", bytes), {}); }, "has format 7"));
+}
+
+TEST_P(Training, KeepsTheBestEpoch) {
+  if (!stream.is_cpu()) GTEST_SKIP() << "the loop is the same on both devices";
+  Detector trained = detector({{"epochs", "6"}, {"batch", "2"}, {"learning_rate", "0.02"}, {"smote", "0.1"}});
+  const Split split = split_flows(table, {}, RandomKey(1));
+  const History history = train(trained, flows, split);
+  EXPECT_LT(history.epochs.back().loss, history.epochs.front().loss);
+  EXPECT_GT(history.flows, 6 * std::ssize(split.training));
+  const Score kept = evaluate(trained, flows, split.validation, {}).metrics.accuracy;
+  EXPECT_EQ(kept, history.epochs[history.best_epoch].validation.accuracy);
+  for (const EpochRecord& epoch : history.epochs) EXPECT_GE(kept, epoch.validation.accuracy);
+}
+
+#ifdef WEIR_EMULATED
+TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationOrWait) {
+  if (stream.is_cpu()) GTEST_SKIP() << "only the emulator counts";
+  Detector trained = detector();
+  TrainStep step(trained, options(true));
+  const std::span<const Sample> batch = std::span(samples).first(step.capacity());
+  step.run(flows, batch);
+  step.run(flows, batch);
+  const emulator::Counters before = emulator::counters();
+  step.run(flows, batch);
+  const emulator::Counters after = emulator::counters();
+  EXPECT_EQ(after.graph_launches, before.graph_launches + 1);
+  EXPECT_EQ(after.launches, before.launches);
+  EXPECT_EQ(after.allocations, before.allocations);
+  EXPECT_EQ(after.waits, before.waits);
+}
+#endif
+
+TEST_P(Training, AGpuThatDisagreesWithTheCpuIsRefused) {
+  if (stream.is_cpu()) GTEST_SKIP() << "the CPU is the judge";
+  const auto check = [&](float error) {
+    check_against_cpu(detector(), flows, std::span(samples).first(8), 1, [&](Detector& copy, const FlowBatch& batch) {
+      return std::vector<Result>{{"the logits", (copy.placement.stream.is_cpu() ? 1 : 1 + error) * copy.model->logits(batch)}};
+    });
+  };
+  check(0);
+  EXPECT_TRUE(fails_with([&] { check(0.05F); }, "disagree on the first batch: the logits"));
+  EXPECT_TRUE(fails_with([&] { check(NAN); }, "disagree on the first batch: the logits"));
+}
+
+}  // namespace
+}  // namespace weir::test
