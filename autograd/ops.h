@@ -8,6 +8,7 @@
 #include "autograd/ops/flow_relation.h"
 #include "autograd/ops/focal_loss.h"
 #include "autograd/ops/gat.h"
+#include "autograd/ops/info_nce.h"
 #include "autograd/ops/lstm.h"
 #include "autograd/ops/matmul.h"
 #include "autograd/ops/normalize.h"

@@ -104,6 +104,12 @@ float Tensor::item() const {
   return to_vector().front();
 }
 
+Tensor Tensor::to(Stream stream) const {
+  if (stream == stream_) return *this;
+  return dtype_ == DType::kFloat ? from(stream, shape_, to_vector())
+                                 : from(stream, to_vector<Index>()).view(shape_);
+}
+
 void Tensor::set_zero() const {
   if (count() > 0) stream_.backend().set_bytes(flat_data(dtype_), 0, count() * element_bytes());
 }

@@ -103,13 +103,21 @@ Tensor expand(const Tensor& x, const Shape& shape) {
 Tensor dropout(const Tensor& x, float rate, RandomKey key, const Tensor& step) {
   if (rate == 0) return x;
   Tensor out = x.new_empty(x.shape());
-  run(stream_of(x, step), kernels::Dropout{x.matrix(), rate, key, step.span<Index>(), out.matrix()});
-  record({x}, {&out}, [rate, key, step](Backward& pass) {
+  const kernels::Dropout forward{x.matrix(), rate, 1 / (1 - rate), key, step.span<Index>(), out.matrix()};
+  run(stream_of(x, step), forward);
+  record({x}, {&out}, [forward, step](Backward& pass) {
     const auto [grad_x, write] = pass.destination(0);
-    run(pass.stream(),
-        kernels::Dropout{pass.output().matrix(), rate, key, step.span<Index>(), grad_x.matrix(), write});
+    run(pass.stream(), kernels::Dropout{pass.output().matrix(), forward.rate, forward.scale, forward.key,
+                                        forward.step, grad_x.matrix(), write});
   });
   return out;
+}
+
+Tensor random_mask(const Shape& shape, float rate, RandomKey key, const Tensor& step) {
+  const Tensor ones = step.new_zeros(shape) + 1.0F;
+  Tensor mask = step.new_empty(shape);
+  run(step.stream(), kernels::Dropout{ones.matrix(), rate, 1, key, step.span<Index>(), mask.matrix()});
+  return mask;
 }
 
 void assign(const Tensor& to, const Tensor& from) {

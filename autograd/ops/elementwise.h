@@ -30,6 +30,9 @@ Tensor expand(const Tensor& x, const Shape& shape);
 /// values gives another mask.
 Tensor dropout(const Tensor& x, float rate, RandomKey key, const Tensor& step);
 
+/// Ones, with a share `rate` of zeros where `dropout` would put them.
+Tensor random_mask(const Shape& shape, float rate, RandomKey key, const Tensor& step);
+
 /// to = from, outside any tape. It is how a replayed step hands out a result.
 void assign(const Tensor& to, const Tensor& from);
 

@@ -1,18 +1,37 @@
 #pragma once
 
-#include "autograd/graph.h"
+#include <array>
+
+#include "autograd/ops/segment.h"
 
 namespace weir {
+
+/// Something for each of the three groupings of flows: by source, by destination, and by both.
+template <class T>
+using BySide = std::array<T, 3>;
 
 /// The graph in which two flows are neighbours when they share a source or share a destination. One busy host
 /// implies billions of edges, so they are never listed.
 struct FlowRelation {
-  Groups sources;
-  Groups destinations;
-  Groups pairs;  ///< by source and destination together
+  /// `speakers` is [flows, 1] of ones and zeros, and optional: a flow with a zero receives, but sends
+  /// nothing.
+  explicit FlowRelation(BySide<Groups> groups, Tensor speakers = {});
+
+  BySide<Groups> sides;
+  Tensor senders;
+  Tensor inverse_degrees;  ///< [flows, 1]
 };
 
-/// The mean of each flow's neighbours' rows, or zeros if it has none. Its time is linear in the flows.
-Tensor neighbour_mean(const Tensor& x, const FlowRelation& relation);
+/// For each flow, a reduction of its neighbours' rows, or zeros if it has none. Its time is linear in the
+/// flows, and its values and gradients are those of `aggregate` on the listed edges.
+Tensor aggregate(const Tensor& x, const FlowRelation& relation, Reduce reduce);
+
+// Its two halves, outside any tape, for a caller that knows of more members of the groups than x holds.
+
+/// What a flow needs to know of each group: its sum, or for a maximum [largest | second largest].
+Tensor summarize(const Tensor& x, const Groups& groups, Reduce reduce);
+
+Tensor combine(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& summaries,
+               const Tensor& inverse_degrees, Reduce reduce);
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "autograd/ops/normalize.h"
 
 #include "autograd/tape.h"
+#include "kernels/l2_normalize/l2_normalize.h"
 #include "kernels/layer_norm/layer_norm.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/softmax/softmax.h"
@@ -30,6 +31,18 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, flo
     run(pass.stream(), kernels::LayerNormBackward{forward, grad_out, pass.input(0).matrix(), terms.matrix()});
     if (pass.wants(1)) run(pass.stream(), kernels::add_rows(terms.matrix(), pass.input(1).span()));
     if (pass.wants(2)) run(pass.stream(), kernels::add_rows(grad_out, pass.input(2).span()));
+  });
+  return out;
+}
+
+Tensor l2_normalize(const Tensor& x) {
+  Tensor out = x.new_empty(x.shape());
+  const Tensor scales = x.new_empty({x.rows()});
+  const kernels::L2Normalize forward{x.matrix(), out.matrix(), scales.span()};
+  run(x.stream(), forward);
+  record({x}, {&out}, [forward, out, scales](Backward& pass) {
+    const auto [grad_x, write] = pass.destination(0);
+    run(pass.stream(), kernels::L2NormalizeBackward{forward, pass.output().matrix(), grad_x.matrix(), write});
   });
   return out;
 }

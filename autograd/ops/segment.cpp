@@ -91,8 +91,12 @@ Tensor segment_reduce(const Tensor& x, const Groups& groups, Reduce reduce) {
     record({x}, {&out}, [x, groups, out](Backward& pass) {
       const Tensor share = winner_share(pass.output(), x, out, groups.rows);
       const auto [grad_x, write] = pass.destination(0);
-      run(pass.stream(), kernels::Gather{share.matrix(), groups.keys.span<Index>(), grad_x.matrix(), write,
-                                         x.matrix(), out.matrix()});
+      run(pass.stream(), kernels::Gather{.rows = share.matrix(),
+                                         .indices = groups.keys.span<Index>(),
+                                         .out = grad_x.matrix(),
+                                         .write = write,
+                                         .own = x.matrix(),
+                                         .maxima = out.matrix()});
     });
   } else {
     record({x}, {&out}, [groups, reduce](Backward& pass) {

@@ -7,6 +7,13 @@
 #include "kernels/stem/stem.h"
 
 namespace weir {
+namespace {
+
+kernels::Code code_of(const Tensor& positions, const CodeLayout& layout) {
+  return {positions.matrix(), layout.offsets.span<Index>(), layout.numbers, layout.widest};
+}
+
+}  // namespace
 
 CodeLayout::CodeLayout(Stream stream, std::span<const Index> feature_offsets, Index number_features)
     : offsets(Tensor::from(stream, feature_offsets)), numbers(number_features) {
@@ -18,11 +25,17 @@ CodeLayout::CodeLayout(Stream stream, std::span<const Index> feature_offsets, In
   }
 }
 
+Tensor build_code(const Tensor& positions, const CodeLayout& layout) {
+  Tensor out = positions.new_empty({positions.rows(), layout.columns});
+  run(stream_of(positions, layout.offsets), kernels::BuildCode{code_of(positions, layout), out.matrix()});
+  return out;
+}
+
 Tensor stem(const Tensor& positions, const CodeLayout& layout, const Tensor& weight, const Tensor& bias) {
   require(weight.rows() == layout.columns, "the weight ", weight.shape(), " does not fit a code of ",
           layout.columns, " columns");
   Tensor out = positions.new_empty(positions.shape().with(-1, weight.columns()));
-  const kernels::Code code{positions.matrix(), layout.offsets.span<Index>(), layout.numbers, layout.widest};
+  const kernels::Code code = code_of(positions, layout);
   run(stream_of(positions, layout.offsets, weight, bias),
       kernels::Stem{code, weight.matrix(), bias.span(), out.matrix()});
   record({weight, bias}, {&out}, [code, positions, layout](Backward& pass) {

@@ -17,6 +17,9 @@ struct CodeLayout {
   Index widest = 0;
 };
 
+/// The code of these positions, as [rows, its columns].
+Tensor build_code(const Tensor& positions, const CodeLayout& layout);
+
 /// code weight + bias, without building the code. Positions are data, and get no gradient.
 ///
 /// positions  [..., features]

@@ -108,11 +108,12 @@ struct UnaryBackward {
   Grid work() const { return forward.work(); }
 };
 
-/// Zeroes a share `rate` of x and scales the rest to keep the mean. The mask depends only on the key, the
-/// step and an element's position, so it is the same on every device, and the backward is this kernel again.
+/// Zeroes a share `rate` of x, and multiplies the rest by `scale`. The mask depends only on the key, the step
+/// and an element's position, so it is the same on every device, and the backward is this kernel again.
 struct Dropout {
   Matrix<const float> x;
   float rate;
+  float scale;
   RandomKey key;
   Span<const Index> step;  ///< [1]
   Matrix<float> out;

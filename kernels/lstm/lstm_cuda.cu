@@ -31,6 +31,11 @@ WEIR_INLINE void compute(const BackwardGates& k, Index row, Lanes at) {
   backward_step(k, cursor, k.carries.of(cursor), at);
 }
 
+inline BiLstm for_device(BiLstm k) {
+  k.packed_weight = nullptr;  // it lives on the host, and only the CPU reads it
+  return k;
+}
+
 inline void execute(Target, Stream stream, const BiLstm& k) {
   const Scratch<float> memory(stream, Carries::size(k));
   const Carries carries(k, memory);
@@ -39,7 +44,7 @@ inline void execute(Target, Stream stream, const BiLstm& k) {
       run(stream,
           Matmul{
               .a = {carries.hidden}, .b = {k.weight, true}, .out = carries.gates, .precision = k.precision});
-    execute(Target{}, stream, ForwardGates{k, carries, step});
+    execute(Target{}, stream, ForwardGates{for_device(k), carries, step});
   }
 }
 
@@ -48,7 +53,7 @@ inline void execute(Target, Stream stream, const BiLstmBackward& k) {
   const Scratch<float> memory(stream, Carries::size(f));
   const Carries carries(f, memory);
   for (Index step = f.steps() - 1; step >= 0; --step) {
-    execute(Target{}, stream, BackwardGates{k, carries, step});
+    execute(Target{}, stream, BackwardGates{{for_device(f), k.grad_out}, carries, step});
     if (step > 0)
       run(stream,
           Matmul{.a = {carries.gates}, .b = {f.weight}, .out = carries.hidden, .precision = f.precision});

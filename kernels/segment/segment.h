@@ -11,7 +11,9 @@ struct WeightedRows {
 };
 
 /// The largest of the members' rows, column by column.
-struct LargestRow {};
+struct LargestRow {
+  Matrix<const float> ceiling;  ///< [segments, width], optional: values from this up count as minus infinity
+};
 
 /// The sum of `values[member]`, or of ones, over the members whose row equals the segment's `own`. It counts
 /// the ties of a maximum, and on the reversed graph it returns the maximum's gradient to them.
@@ -90,6 +92,7 @@ struct Gather {
   Span<const Index> indices;
   Matrix<float> out;
   Write write = Write::kAssign;
+  bool keep_missing = false;  ///< leaves `out` as it is where there would be zeros for want of a row
 
   /// Optional, for the backward of a maximum: zeros also wherever `own[i]` differs from `maxima[indices[i]]`.
   Matrix<const float> own;

@@ -23,7 +23,9 @@ WEIR_INLINE Floats term(const SegmentSum& k, const Site& site, Index place) {
 }
 
 WEIR_INLINE Floats term(const SegmentMax& k, const Site& site, Index place) {
-  return site.at(k.rows.row(k.segments.member(place)));
+  const Floats row = site.at(k.rows.row(k.segments.member(place)));
+  return k.reduction.ceiling ? select(row < site.at(k.reduction.ceiling.row(site.segment)), row, -INFINITY)
+                             : row;
 }
 
 WEIR_INLINE Floats term(const SegmentMatches& k, const Site& site, Index place) {
@@ -164,6 +166,8 @@ WEIR_INLINE void compute(const Gather& k, Index row, Lanes at) {
   if (index >= 0 && index < k.rows.rows) {
     value = at(k.rows.row(index));
     if (k.own) value = select(at(k.own.row(row)) == at(k.maxima.row(index)), value, 0.0F);
+  } else if (k.keep_missing) {
+    return;
   }
   write(k.write, at, k.out.row(row), value);
 }

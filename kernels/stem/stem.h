@@ -4,7 +4,7 @@
 
 namespace weir::kernels {
 
-/// A wide code that is never built. Feature f owns its columns `offsets[f]` to `offsets[f + 1]`, and a row
+/// A wide code that need not be built. Feature f owns its columns `offsets[f]` to `offsets[f + 1]`, and a row
 /// gives only a *position* p for it. A number's column j is clamp(p - j, 0, 1), like a thermometer; a
 /// category's is 1 where j = p.
 ///
@@ -40,6 +40,18 @@ struct Code {
     require(offsets.size == features() + 1 && numbers <= features(), "the positions ", positions,
             " do not fit the offsets ", offsets, " with ", numbers, " numbers");
   }
+};
+
+/// The code itself, for a model that does more with it than one linear layer.
+struct BuildCode {
+  Code code;
+  Matrix<float> out;  ///< [rows, the code's columns]
+
+  void check() const {
+    code.check();
+    require(out.rows == code.positions.rows, "the code of ", code.positions, " does not fit ", out);
+  }
+  Tasks work() const { return {out.rows, out.columns + 8 * code.features()}; }
 };
 
 /// out = code weight + bias

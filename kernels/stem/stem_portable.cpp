@@ -4,6 +4,20 @@
 
 WEIR_BEGIN_KERNELS
 
+WEIR_INLINE void compute(const BuildCode& k, Index row, Team team) {
+  team.each(k.out.columns, [&](Lanes at) { at.store(k.out.row(row), 0.0F); });
+  team.sync();
+  team.each(k.code.features(), [&](Lanes at) {
+    at.each_column([&](Index feature) {
+      const Code::Point point = k.code.locate(row, feature);
+      float* own = &k.out(row, k.code.offsets[feature]);
+      const bool number = feature < k.code.numbers;
+      for (Index column = 0; number && column < point.row; ++column) own[column] = 1;
+      own[point.row] = number ? point.fraction : 1;
+    });
+  });
+}
+
 struct BuildTables : Stem {
   Matrix<float> tables;
   Grid work() const { return {code.features(), weight.columns, code.widest}; }
@@ -63,4 +77,5 @@ inline void execute(Target, Stream stream, const Stem& k) {
 
 WEIR_END_KERNELS
 
+WEIR_KERNEL(BuildCode)
 WEIR_KERNEL(Stem)

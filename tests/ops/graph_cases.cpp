@@ -188,34 +188,6 @@ void add_diff_pool(const EdgeList& list, const std::vector<Index>& node_counts, 
             reference});
 }
 
-/// Here each edge of the list is a flow.
-void add_neighbour_mean(const EdgeList& list) {
-  std::vector<Index> pairs(list.edges());
-  for (Index flow = 0; flow < list.edges(); ++flow)
-    pairs[flow] = list.sources[flow] * list.nodes + list.targets[flow];
-  add_case({join("neighbour_mean_", list.name),
-            {{{list.edges(), 3}}},
-            [=](const Tensors& in) {
-              const auto groups = [&](const std::vector<Index>& keys, Index count) {
-                return Groups::by_key(Tensor::from(in[0].stream(), keys), count);
-              };
-              return Tensors{
-                  neighbour_mean(in[0], {groups(list.sources, list.nodes), groups(list.targets, list.nodes),
-                                         groups(pairs, list.nodes * list.nodes)})};
-            },
-            [=](const Arrays& in) {
-              return Arrays{tabulate(in[0].shape, [&](Index i) {
-                const auto related = [&](Index other) {
-                  return other != i / 3 && (list.sources[other] == list.sources[i / 3] ||
-                                            list.targets[other] == list.targets[i / 3]);
-                };
-                return sum_over(list.edges(),
-                                [&](Index other) { return related(other) ? in[0](other, i % 3) : 0; }) /
-                       std::max(sum_over(list.edges(), related), 1.0);
-              })};
-            }});
-}
-
 const Cases kCases([] {
   add_reductions("sum", Reduce::kSum, reference::Way::kSum);
   add_reductions("mean", Reduce::kMean, reference::Way::kMean);
@@ -226,7 +198,6 @@ const Cases kCases([] {
     add_weighted(list, 3);
     add_gat(list, list.name == "random" ? 19 : 2, [=](Stream stream) { return list.on(stream); },
             {list.edges()});
-    if (list.edges() < 100) add_neighbour_mean(list);
   }
 
   const EdgeList dense = batch_of("dense", {5, 5, 5}, 5, [](Index, Index) { return true; });

@@ -25,7 +25,7 @@ class KnownFaults : public DeviceTest {
     Indices own(flows);
     for (Index i = 0; i < flows; ++i) own[i] = i;
     const Groups alone = Groups::by_key(indices(own), flows);
-    return {alone, Groups::by_key(indices(Indices(flows)), 1), alone};
+    return FlowRelation({alone, Groups::by_key(indices(Indices(flows)), 1), alone});
   }
 
   Tape tape;
@@ -93,14 +93,15 @@ TEST_P(KnownFaults, ALongSumGivesTheSameBitsEachTime) {
 
 TEST_P(KnownFaults, AFloodNeedsNoEdges) {
   const Index flows = kSanitized ? 2'000 : 70'000;
-  EXPECT_TRUE(near(neighbour_mean(filled({flows, 2}, 1), flood(flows)), std::vector<double>(2 * flows, 1)));
+  EXPECT_TRUE(
+      near(aggregate(filled({flows, 2}, 1), flood(flows), Reduce::kMean), std::vector<double>(2 * flows, 1)));
 }
 
 TEST_P(KnownFaults, TwentyMillionFlowsKeepTheirMean) {
   if (kSanitized || (kEmulated && !stream.is_cpu())) GTEST_SKIP() << "too large to emulate or sanitize";
   constexpr Index kFlows = 20'000'000;
-  EXPECT_TRUE(
-      near(neighbour_mean(filled({kFlows, 1}, 0.7F), flood(kFlows)), std::vector<double>(kFlows, 0.7)));
+  EXPECT_TRUE(near(aggregate(filled({kFlows, 1}, 0.7F), flood(kFlows), Reduce::kMean),
+                   std::vector<double>(kFlows, 0.7)));
 }
 
 TEST_P(KnownFaults, DiffPoolOfTwoNodes) {
