@@ -9,8 +9,7 @@ int main(int argc, char** argv) {
   bool json = false;
   weir::app::CommonFlags common;
   const auto evaluate = [&] {
-    const weir::Evaluation evaluation =
-        weir::evaluate_run(run, common.placement(), data, common.reading, weir::app::note);
+    const weir::Evaluation evaluation = weir::evaluate_run(run, data, common.options(), weir::app::note);
     std::cout << (json ? to_json(evaluation) + "\n" : to_table(evaluation));
   };
   weir::app::Command program{.name = "weir-eval",

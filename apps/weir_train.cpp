@@ -31,8 +31,8 @@ Recipe recipe_of(const Call& call) {
 }
 
 void train_and_report(const Call& call) {
-  const RunPlan plan{recipe_of(call), call.common.placement(), call.data,
-                     call.test,       call.common.reading,     call.out};
+  const Recipe recipe = recipe_of(call);
+  const RunPlan plan{call.common.options(), recipe, call.data, call.test, call.out};
   std::cout << to_table(train_run(plan, app::note, ProgressBar()).test()) << std::flush;
   app::note("the report is " + (plan.folder / "report.html").string());
 }

@@ -19,7 +19,10 @@ void add_product(std::string_view role, Index m, Index k, Index n, bool transpos
     const Tensor b = random_tensor(place.stream, transpose_b ? Shape{n, k} : Shape{k, n});
     const Tensor out = a.new_empty({m, n});
     return replayed(out, 2.0 * static_cast<double>(m * k * n), [=] {
-      run(place.stream, kernels::Matmul{.a = {a.matrices(), transpose_a}, .b = {b.matrices(), transpose_b}, .out = out.matrices(), .precision = place.precision});
+      run(place.stream, kernels::Matmul{.a = {a.matrices(), transpose_a},
+                                        .b = {b.matrices(), transpose_b},
+                                        .out = out.matrices(),
+                                        .precision = place.precision});
     });
   });
 }
@@ -29,15 +32,18 @@ void add_bilstm(Index items, Index steps, Index in, Index hidden) {
   add(join("bilstm/", items, "x", steps, "x", in, "x", hidden), "flops", [=](Placement place) {
     std::vector<Tensor> values;
     std::vector<Tensor> gradients;
-    for (const Shape& shape : {Shape{items, steps, in}, Shape{8 * hidden, in}, Shape{8 * hidden, hidden}, Shape{8 * hidden}}) {
+    for (const Shape& shape :
+         {Shape{items, steps, in}, Shape{8 * hidden, in}, Shape{8 * hidden, hidden}, Shape{8 * hidden}}) {
       values.push_back(random_tensor(place.stream, shape, 0.05F));
       gradients.push_back(values.back().new_zeros(shape));
     }
-    return replayed(gradients[0], 6.0 * static_cast<double>(items * steps * 8 * hidden * (in + hidden)), [=]() mutable {
-      Tape tape;
-      for (std::size_t i = 0; i < values.size(); ++i) tape.watch(values[i], gradients[i]);
-      tape.backward(sum(bilstm(values[0], {{values[1], place.precision}, {values[2], place.precision}, values[3]})));
-    });
+    return replayed(
+        gradients[0], 6.0 * static_cast<double>(items * steps * 8 * hidden * (in + hidden)), [=]() mutable {
+          Tape tape;
+          for (std::size_t i = 0; i < values.size(); ++i) tape.watch(values[i], gradients[i]);
+          tape.backward(sum(
+              bilstm(values[0], {{values[1], place.precision}, {values[2], place.precision}, values[3]})));
+        });
   });
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 void time_job(benchmark::State& state, const Job& job, Stream stream, const std::string& unit) {
   for (int round = 0; round < 2; ++round) job.run();  // fills the caches, and captures the graph
-  if (job.result && !std::ranges::all_of(job.result.to_vector(), [](float value) { return std::isfinite(value); })) {
+  if (job.result &&
+      !std::ranges::all_of(job.result.to_vector(), [](float value) { return std::isfinite(value); })) {
     return state.SkipWithError("the result is not finite");
   }
   while (state.KeepRunning()) {
@@ -31,8 +32,9 @@ void add(const std::string& name, const std::string& unit, const std::function<J
     for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
       const Placement placement{Stream(device), precision};
       if (precision == Precision::kBf16 && !placement.stream.backend().has_bf16()) continue;
-      benchmark::RegisterBenchmark(join(name, "/", device, "/", precision).c_str(),
-                                   [=](benchmark::State& state) { time_job(state, prepare(placement), placement.stream, unit); })
+      benchmark::RegisterBenchmark(
+          join(name, "/", device, "/", precision).c_str(),
+          [=](benchmark::State& state) { time_job(state, prepare(placement), placement.stream, unit); })
           ->UseRealTime()
           ->Unit(benchmark::kMicrosecond);
     }

@@ -1,4 +1,5 @@
-// Whole steps of each model at its defaults, from encoded flows on the host: making the batch is part of the time.
+// Whole steps of each model at its defaults, from encoded flows on the host: making the batch is part of the
+// time.
 
 #include <numeric>
 
@@ -11,15 +12,16 @@ namespace {
 
 constexpr Index kClasses = 5;
 
-/// Random flows in the shape of NSL-KDD's, as `peers/time_steps.py` makes them too: 38 numbers and 3 categories
-/// in a code of 309 columns, and about 19 hosts in a window of 32.
-io::FlowTable random_flows(Index rows) {
+/// Random flows in the shape of NSL-KDD's, as `peers/time_steps.py` makes them too: 38 numbers and 3
+/// categories, and `hosts` sources and destinations in the ratio 2 to 5.
+io::FlowTable random_flows(Index rows, std::int32_t hosts) {
   io::FlowTable table{.rows = rows};
   RandomKey key(1);
   const auto column = [&]<class T>(T bound, T first = 0) {
     key = key.fork(0);
     std::vector<T> values(rows);
-    for (Index row = 0; row < rows; ++row) values[row] = first + static_cast<T>(key.below(static_cast<Index>(bound), row));
+    for (Index row = 0; row < rows; ++row)
+      values[row] = first + static_cast<T>(key.below(static_cast<Index>(bound), row));
     return values;
   };
   const auto category = [&](std::string name, std::int32_t count) {
@@ -29,12 +31,13 @@ io::FlowTable random_flows(Index rows) {
   };
   for (int i = 0; i < 38; ++i) table.numbers.push_back({join("number", i), column(7.0F)});
   for (const int count : {3, 64, 11}) table.categories.push_back(category(join("category", count), count));
-  table.sources = column(6);
-  table.destinations = column(15, 6);
+  table.sources = column(2 * hosts / 7);
+  table.destinations = column(5 * hosts / 7, hosts);
   table.bytes = column(10.0F);
   table.durations = column(2.0F);
   table.protocols = column(3);
   table.labels = category("label", kClasses);
+  table.labels.values.front() = io::kBenign;
   return table;
 }
 
@@ -44,47 +47,76 @@ std::vector<Index> first_rows(Index count) {
   return rows;
 }
 
+/// Text embeddings are made once before training, so random ones as wide as BERT-base's cost the same.
 Detector untrained(const std::string& model, Placement placement) {
-  const io::FlowTable table = random_flows(4096);
+  const io::FlowTable table = random_flows(4096, 7);
   io::Settings defaults;
-  return {read_recipe(model, defaults), Encoding::fit(table, first_rows(table.rows)), Classes::for_training(table), placement};
+  const Recipe recipe = read_recipe(model, defaults);
+  const Classes classes = Classes::for_training(table);
+  const Embedder embed = [](std::span<const std::string> texts) {
+    return random_tensor(Stream(), {std::ssize(texts), 768}).to_vector();
+  };
+  return {recipe, Encoding::fit(table, first_rows(table.rows), recipe.encoding), classes, placement,
+          recipe.texts == Recipe::Texts::kUnused
+              ? std::nullopt
+              : std::optional(describe_classes(classes, {}, false, embed))};
 }
 
-struct Setup {
-  Setup(const std::string& model, Placement placement, Index count)
-      : rows(first_rows(count)), detector(untrained(model, placement)), flows(detector.encode(random_flows(count))) {}
+struct Workload {
+  std::string model;
+  std::int32_t hosts;
+  std::vector<Index> batches;  ///< as the setting `batch` counts them
+  std::vector<Index> scored;   ///< flows
+};
 
-  std::vector<Index> rows;
+struct Setup {
+  Setup(const Workload& work, Placement placement)
+      : detector(untrained(work.model, placement)), hosts(work.hosts) {}
+
+  void make_flows(Index count) {
+    rows = first_rows(count);
+    flows = detector.encode(random_flows(count, hosts));
+  }
+
   Detector detector;
+  std::int32_t hosts;
+  std::vector<Index> rows;
   EncodedFlows flows;
 };
 
-Job training(const std::string& model, Index windows, Placement placement) {
+Job training(const Workload& work, Index batch, Placement placement) {
   constexpr Index kBatches = 4;
-  const Index flows = 32 * windows;
-  const auto setup = std::make_shared<Setup>(model, placement, kBatches * flows);
-  const auto step = std::make_shared<TrainStep>(setup->detector, TrainStep::Options{windows, 0, std::vector<float>(kClasses, 1)});
+  const auto setup = std::make_shared<Setup>(work, placement);
+  const auto step = std::make_shared<TrainStep>(
+      setup->detector, TrainStep::Options{batch, 0, std::vector<float>(kClasses, 1)});
+  const Index flows = step->capacity();
+  setup->make_flows(kBatches * flows);
   return {[=, samples = samples_of(setup->rows), round = Index{0}]() mutable {
             step->run(setup->flows, std::span(samples).subspan(round++ % kBatches * flows, flows));
           },
           setup->detector.parameters->values(), static_cast<double>(flows)};
 }
 
-Job scoring(const std::string& model, Index flows, Placement placement) {
-  const auto setup = std::make_shared<Setup>(model, placement, flows);
-  const auto scorer = std::make_shared<Scorer>(setup->detector, flows);
-  return {[=] { scorer->probabilities(setup->flows, setup->rows); }, {}, static_cast<double>(flows)};
+Job scoring(const Workload& work, Index flows, Placement placement) {
+  const auto setup = std::make_shared<Setup>(work, placement);
+  setup->make_flows(flows);
+  const std::shared_ptr<Scorer> scorer = setup->detector.model->new_scorer(setup->detector, flows);
+  return {[=] { scorer->score(setup->flows, setup->rows); }, {}, static_cast<double>(flows)};
 }
 
 }  // namespace
 
 void add_steps() {
-  for (const std::string& model : model_names()) {
-    for (const Index windows : {16, 256}) {
-      add(join("train/", model, "/batch", windows), "flows", [=](Placement place) { return training(model, windows, place); });
+  // 21 hosts give about 19 nodes in a window of 32, as NSL-KDD does.
+  for (const Workload& work : {Workload{"hgat-lstm", 21, {16, 256}, {32, 16384}},
+                               Workload{"trifusion", 1400, {1024, 8192}, {10'000, 200'000}}}) {
+    for (const Index batch : work.batches) {
+      add(join("train/", work.model, "/batch", batch), "flows",
+          [=](Placement place) { return training(work, batch, place); });
     }
-    for (const Index flows : {32, 16384}) {
-      add(join("score/", model, "/", flows), "flows", [=](Placement place) { return scoring(model, flows, place); });
+    for (const Index flows : work.scored) {
+      add(join("score/", work.model, "/", flows), "flows",
+          [=](Placement place) { return scoring(work, flows, place); });
     }
   }
 }

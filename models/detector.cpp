@@ -12,13 +12,26 @@ namespace {
 
 constexpr std::string_view kFormat = "1";
 
+constexpr const char* kEmbeddings = "texts.embeddings";
+
+std::vector<std::string> list_of(const io::SafetensorsFile& file, const std::string& key) {
+  return nlohmann::json::parse(file.metadata(key)).get<std::vector<std::string>>();
+}
+
+ClassTexts texts_of(const io::SafetensorsFile& file, const Classes& trained) {
+  ClassTexts texts{{list_of(file, "text_classes")}, list_of(file, "prompts"), file.floats(kEmbeddings)};
+  require(texts.classes.size() >= trained.size() && std::ssize(texts.prompts) == texts.classes.size() + 1,
+          "its prompts do not fit its classes");
+  return texts;
+}
+
 /// The detector that the file's metadata describes, still with its first weights.
 Detector described_by(const io::SafetensorsFile& file, Placement placement) {
   io::Settings settings(nlohmann::json::parse(file.metadata("settings")).get<io::Settings::Values>());
-  return {read_recipe(file.metadata("model"), settings),
-          Encoding::from_json(file.metadata("encoding")),
-          {nlohmann::json::parse(file.metadata("classes")).get<std::vector<std::string>>()},
-          placement};
+  const Recipe recipe = read_recipe(file.metadata("model"), settings);
+  const Classes classes{list_of(file, "classes")};
+  return {recipe, Encoding::from_json(file.metadata("encoding")), classes, placement,
+          recipe.texts == Recipe::Texts::kUnused ? std::nullopt : std::optional(texts_of(file, classes))};
 }
 
 }  // namespace
@@ -33,19 +46,22 @@ Placement Placement::choose(std::string_view device, std::string_view precision)
   return {stream, bf16 ? Precision::kBf16 : Precision::kFp32};
 }
 
-Detector::Detector(Recipe made_by, Encoding features, Classes known, Placement place)
+Detector::Detector(Recipe made_by, Encoding features, Classes known, Placement place,
+                   std::optional<ClassTexts> described)
     : recipe(std::move(made_by)),
       encoding(std::move(features)),
       classes(std::move(known)),
+      texts(std::move(described)),
       placement(place),
-      parameters(std::make_unique<Parameters>(place.stream, place.precision, recipe.key("weights"))),
-      model(recipe.build(*parameters,
-                         {{place.stream, encoding.code_offsets(), encoding.numbers()}, classes.size()})) {
+      parameters(std::make_unique<Parameters>(place.stream, place.precision, recipe.key("weights"))) {
+  require(texts || recipe.texts == Recipe::Texts::kUnused, recipe.model, " needs a text for each class");
+  model = recipe.build(*parameters,
+                       {{place.stream, encoding.code_offsets(), encoding.numbers()}, classes.size(), texts});
   parameters->allocate();
 }
 
-Detector Detector::copy_to(Placement other) const {
-  Detector copy(recipe, encoding, classes, other);
+Detector Detector::rebuilt(Placement place, std::optional<ClassTexts> described) const {
+  Detector copy(recipe, encoding, classes, place, std::move(described));
   copy.parameters->values().upload(parameters->values().to_vector());
   copy.parameters->step().upload(parameters->step().to_vector<Index>());
   return copy;
@@ -57,12 +73,17 @@ void Detector::save(const std::filesystem::path& path) const {
   for (const Parameter& parameter : parameters->all()) {
     tensors.push_back({parameter.name, parameter.shape, values.emplace_back(parameter.value.to_vector())});
   }
-  io::write_safetensors(path, tensors,
-                        {{"weir_format", std::string(kFormat)},
-                         {"model", recipe.model},
-                         {"settings", nlohmann::json(recipe.settings).dump()},
-                         {"encoding", encoding.to_json()},
-                         {"classes", nlohmann::json(classes.names).dump()}});
+  io::Metadata metadata{{"weir_format", std::string(kFormat)},
+                        {"model", recipe.model},
+                        {"settings", nlohmann::json(recipe.settings).dump()},
+                        {"encoding", encoding.to_json()},
+                        {"classes", nlohmann::json(classes.names).dump()}};
+  if (texts) {
+    tensors.push_back({kEmbeddings, {std::ssize(texts->prompts), texts->width()}, texts->embeddings});
+    metadata["text_classes"] = nlohmann::json(texts->classes.names).dump();
+    metadata["prompts"] = nlohmann::json(texts->prompts).dump();
+  }
+  io::write_safetensors(path, tensors, metadata);
 }
 
 Detector Detector::load(const std::filesystem::path& path, Placement placement) {

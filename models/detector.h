@@ -20,16 +20,25 @@ struct Placement {
 class Detector {
  public:
   /// With the first weights of the recipe's seed.
-  Detector(Recipe made_by, Encoding features, Classes known, Placement place);
+  Detector(Recipe made_by, Encoding features, Classes known, Placement place,
+           std::optional<ClassTexts> described = {});
 
   /// The model file, which `docs/model-file.md` describes.
   static Detector load(const std::filesystem::path& path, Placement placement);
   void save(const std::filesystem::path& path) const;
 
   /// The same detector, with the same weights, somewhere else.
-  Detector copy_to(Placement other) const;
+  Detector copy_to(Placement other) const { return rebuilt(other, texts); }
 
-  EncodedFlows encode(io::FlowTable table) const { return encoding.encode(std::move(table), classes); }
+  /// The same, with other texts for its classes.
+  Detector with_texts(ClassTexts revised) const { return rebuilt(placement, std::move(revised)); }
+
+  /// The classes that a verdict can name: those of training, then any that have only a text.
+  const Classes& verdict_classes() const { return texts ? texts->classes : classes; }
+
+  EncodedFlows encode(io::FlowTable table) const {
+    return encoding.encode(std::move(table), verdict_classes());
+  }
   FlowBatch new_batch(Index windows) const {
     return {placement.stream, model->layout(), windows, encoding.features()};
   }
@@ -37,9 +46,13 @@ class Detector {
   Recipe recipe;
   Encoding encoding;
   Classes classes;
+  std::optional<ClassTexts> texts;
   Placement placement;
   std::unique_ptr<Parameters> parameters;
   std::unique_ptr<const Model> model;
+
+ private:
+  Detector rebuilt(Placement place, std::optional<ClassTexts> described) const;
 };
 
 }  // namespace weir

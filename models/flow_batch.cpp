@@ -1,17 +1,29 @@
 #include "models/flow_batch.h"
 
+#include <algorithm>
+
 namespace weir {
 
 FlowBatch::FlowBatch(Stream stream, const BatchLayout& layout, Index windows, Index features)
     : stream_(stream),
-      host_({.windows = windows, .window = layout.window, .features = features, .graph = layout.graph}) {
+      layout_(layout),
+      host_({.windows = windows, .window = layout.window, .features = features, .graph = layout.graph}),
+      keys_(capacity()),
+      drawn_(capacity() * layout.sampled_neighbours),
+      drawn_counts_(capacity()) {
   positions = mirror(host_.positions).view({windows, layout.window, features});
   labels = mirror(host_.labels);
+  attack_labels = mirror(host_.attack_labels);
   lengths = mirror(host_.lengths);
   window_weights = mirror(host_.window_weights);
   window_labels = mirror(host_.window_labels);
   for (const Index clusters : layout.cluster_counts)
     cluster_graphs.push_back(Graph::complete(stream, windows, clusters));
+  for (int side = 0; layout.relation && side < 3; ++side) relation_keys[side] = mirror(keys_.keys[side]);
+  if (layout.sampled_neighbours > 0) {
+    neighbours = mirror(drawn_);
+    neighbour_counts = mirror(drawn_counts_);
+  }
   if (!layout.graph) return;
 
   const WindowGraph& graph = *host_.graph;
@@ -42,6 +54,14 @@ Tensor FlowBatch::mirror(const std::vector<Index>& values) {
 
 void FlowBatch::load(const EncodedFlows& flows, std::span<const Sample> samples) {
   host_.fill(flows, samples);
+  if (layout_.relation) keys_.fill(flows, samples);
+  if (const Index count = layout_.sampled_neighbours; count > 0) {
+    const NeighbourSampler sampler(flows, samples, layout_.sample_key);
+    std::ranges::fill(drawn_, kNone);
+    std::ranges::fill(drawn_counts_, 0);
+    for (Index flow = 0; flow < std::ssize(samples); ++flow)
+      drawn_counts_[flow] = sampler.draw(flow, std::span(drawn_).subspan(flow * count, count));
+  }
   for (const auto& [tensor, values] : floats_) tensor.upload(values);
   for (const auto& [tensor, values] : indices_) tensor.upload(values);
 }

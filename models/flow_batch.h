@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "autograd/ops/diffpool.h"
+#include "models/features/flow_keys.h"
 #include "models/features/window_batch.h"
 
 namespace weir {
@@ -12,6 +13,12 @@ struct BatchLayout {
   Index window = 32;  ///< W, in flows
   bool graph = false;
   std::vector<Index> cluster_counts;  ///< for each, the batch also holds complete graphs of that size
+
+  // For a graph over the whole batch, in which flows that share a source or share a destination are
+  // neighbours:
+  bool relation = false;         ///< its keys
+  Index sampled_neighbours = 0;  ///< or K neighbours of each flow
+  RandomKey sample_key{0};
 };
 
 /// The graph of each window: its endpoints are the nodes, with room for N = 2W.
@@ -37,18 +44,26 @@ class FlowBatch {
 
   Tensor positions;  ///< [B, W, features]
   Tensor labels;
+  Tensor attack_labels;
   Tensor lengths;
   Tensor window_weights;
   Tensor window_labels;
   std::optional<WindowGraphs> graphs;
   std::vector<Graph> cluster_graphs;
+  std::array<Tensor, 3> relation_keys;  ///< [B * W] each, as in `FlowKeys`
+  Tensor neighbours;                    ///< [B * W * K] flows
+  Tensor neighbour_counts;              ///< [B * W]: K or 0
 
  private:
   Tensor mirror(const std::vector<float>& values);
   Tensor mirror(const std::vector<Index>& values);
 
   Stream stream_;
+  BatchLayout layout_;
   WindowBatch host_;
+  FlowKeys keys_;
+  std::vector<Index> drawn_;
+  std::vector<Index> drawn_counts_;
   std::vector<std::pair<Tensor, std::span<const float>>> floats_;
   std::vector<std::pair<Tensor, std::span<const Index>>> indices_;
 };

@@ -2,14 +2,19 @@
 
 #include "autograd/ops/stem.h"
 #include "autograd/parameters.h"
+#include "models/class_texts.h"
 #include "models/flow_batch.h"
 
 namespace weir {
+
+class Detector;
+class Scorer;
 
 /// What a model is built for.
 struct Problem {
   CodeLayout code;
   Index classes;
+  std::optional<ClassTexts> texts;  ///< if its recipe asks for them
 };
 
 /// The loss that the trainer asks a model to apply to its logits.
@@ -32,6 +37,10 @@ class Model {
   virtual Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const {
     return class_loss(logits(batch), batch.labels);
   }
+
+  /// A model whose context is more than a window overrides this. Batches are no larger than `expected_flows`
+  /// needs.
+  virtual std::unique_ptr<Scorer> new_scorer(const Detector& detector, Index expected_flows) const;
 };
 
 }  // namespace weir

@@ -4,6 +4,7 @@
 
 #include "models/baselines/mlp.h"
 #include "models/hgat_lstm/hgat_lstm.h"
+#include "models/trifusion/trifusion.h"
 
 namespace weir {
 namespace {
@@ -13,7 +14,8 @@ struct ModelKind {
   Recipe (*defaults)(io::Settings&);  ///< reads the model's own settings, and may change the shared defaults
 };
 
-constexpr ModelKind kModels[] = {{"hgat-lstm", hgat_lstm_recipe}, {"mlp", mlp_recipe}};
+constexpr ModelKind kModels[] = {
+    {"hgat-lstm", hgat_lstm_recipe}, {"trifusion", trifusion_recipe}, {"mlp", mlp_recipe}};
 
 void read(io::Settings& settings, EncodingOptions& options) {
   settings.read("code", options.code,
@@ -30,21 +32,23 @@ void read(io::Settings& settings, SplitOptions& options) {
   settings.read("test_share", options.test, {0, 0.45}, "of each class, held out; unused with folds");
   settings.read("folds", options.folds, {0, 100}, "parts for cross-validation; 0 for none");
   settings.read("fold", options.fold, {0, 99}, "the part that is held out, from 0");
-  enum class Dedupe { kNone, kFeatures } dedupe = options.dedupe ? Dedupe::kFeatures : Dedupe::kNone;
-  settings.read("dedupe", dedupe, {{"none", Dedupe::kNone}, {"features", Dedupe::kFeatures}},
+  enum class Dedupe { kNothing, kFeatures } dedupe = options.dedupe ? Dedupe::kFeatures : Dedupe::kNothing;
+  settings.read("dedupe", dedupe, {{"none", Dedupe::kNothing}, {"features", Dedupe::kFeatures}},
                 "which repeated rows are dropped");
   options.dedupe = dedupe == Dedupe::kFeatures;
 }
 
 void read(io::Settings& settings, TrainingOptions& options) {
   settings.read("epochs", options.epochs, {0, 1'000'000}, "0 for 10, or for 600 steps if that is more");
-  settings.read("batch", options.batch, {1, 65536}, "windows per step");
+  settings.read("batch", options.batch, {1, 65536}, "windows per step, or flows for a model without windows");
   settings.read("learning_rate", options.learning_rate, {0, 10},
                 "Adam's first rate, which a cosine takes to 0");
   settings.read("weight_decay", options.weight_decay, {0, 10}, "decoupled, as in AdamW");
-  settings.read("focal_gamma", options.focal_gamma, {0, 16}, "of the focal loss; 0 is the cross-entropy");
-  settings.read("class_weight_power", options.class_weight_power, {-2, 0},
-                "a class weighs its count to this power");
+  if (options.uses_class_loss) {
+    settings.read("focal_gamma", options.focal_gamma, {0, 16}, "of the focal loss; 0 is the cross-entropy");
+    settings.read("class_weight_power", options.class_weight_power, {-2, 0},
+                  "a class weighs its count to this power");
+  }
   settings.read("order", options.order, {{"dealt", WindowOrder::kDealt}, {"file", WindowOrder::kFile}},
                 "how training flows fill windows");
   settings.read("smote", options.smote.share, {0, 1}, "raises each class to this share of the largest");

@@ -15,6 +15,7 @@ struct TrainingOptions {
   Index batch = 16;  ///< in windows
   float learning_rate = 1e-3F;
   float weight_decay = 0;
+  bool uses_class_loss = true;  ///< whether the next two apply
   float focal_gamma = 2;
   double class_weight_power = -0.25;
   WindowOrder order = WindowOrder::kDealt;
@@ -26,8 +27,12 @@ struct TrainingOptions {
 
 /// Every choice that goes into a detector, apart from its data.
 struct Recipe {
+  /// How a model wants its classes described.
+  enum class Texts { kUnused, kNames, kPrompts };
+
   std::string model;
   Index seed = 0;
+  Texts texts = Texts::kUnused;
   EncodingOptions encoding;
   SplitOptions split;
   TrainingOptions training;

@@ -39,6 +39,7 @@ WindowBatch::WindowBatch(const WindowBatchOptions& options) : options_(options) 
                       options.window);
   positions.resize(capacity() * options.features);
   labels.resize(capacity(), kNone);
+  attack_labels = labels;
   lengths.resize(options.windows);
   window_weights.resize(options.windows);
   window_labels.resize(options.windows, kNone);
@@ -60,6 +61,8 @@ void WindowBatch::fill(const EncodedFlows& flows, std::span<const Sample> sample
   std::fill(labels.begin() + count, labels.end(), kNone);
 
   const Index benign = flows.classes.benign();
+  std::ranges::transform(labels, attack_labels.begin(),
+                         [&](Index label) { return label == kNone ? kNone : Index{label != benign}; });
   const Index real_windows = ceil_div(count, options_.window);
   for (Index window = 0; window < options_.windows; ++window) {
     const Index first = window * options_.window;

@@ -31,6 +31,7 @@ class WindowBatch {
 
   std::vector<float> positions;       ///< [B * W, features], 0 for padding
   std::vector<Index> labels;          ///< [B * W], kNone for padding and unlabelled flows
+  std::vector<Index> attack_labels;   ///< [B * W] the same, with 0 for benign and 1 for any attack
   std::vector<Index> lengths;         ///< [B]
   std::vector<float> window_weights;  ///< [B] 1 / real windows, 0 for padding
   std::vector<Index> window_labels;   ///< [B] the commonest attack, else benign; kNone without labels

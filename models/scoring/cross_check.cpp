@@ -31,8 +31,7 @@ std::vector<Result> replayed(Detector detector, const EncodedFlows& flows, std::
   step.run();
   for (const Result& result : results) result.value.set_zero();
   step.run();
-  for (Result& result : results)
-    result.value = Tensor::from(Stream(), result.value.shape(), result.value.to_vector());
+  for (Result& result : results) result.value = result.value.to(Stream());
   return results;
 }
 

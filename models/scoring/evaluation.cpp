@@ -13,18 +13,27 @@ namespace {
 
 constexpr Index kFewFlows = 10;
 
-/// Only the rows that `counts` picks, by their place in `rows`, enter the metrics.
-Metrics measure_some(const EncodedFlows& flows, std::span<const Index> rows,
-                     std::span<const float> probabilities, const auto& counts) {
-  std::vector<Index> truth(rows.size());
-  std::vector<Index> predicted(rows.size());
+/// Only the rows that `counts` picks, by their place in `rows`, enter the metrics. A class that has only a
+/// text is listed if it occurs or is named.
+Metrics measure_some(const EncodedFlows& flows, std::span<const Index> rows, const Scores& scores,
+                     const auto& counts) {
+  std::vector<Index> listed(flows.classes.size(), kNone);
+  std::fill_n(listed.begin(), scores.probabilities.size() / std::max<std::size_t>(rows.size(), 1), 0);
+  std::vector<Index> truth(rows.size(), kNone);
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::size_t classes = probabilities.size() / rows.size();
-    const std::span<const float> own = probabilities.subspan(i * classes, classes);
-    truth[i] = counts(i) ? flows.labels[rows[i]] : kNone;
-    predicted[i] = std::ranges::max_element(own) - own.begin();
+    if (counts(i)) truth[i] = flows.labels[rows[i]];
+    if (truth[i] != kNone) listed[truth[i]] = listed[scores.verdicts[i]] = 0;
   }
-  return compute_metrics({truth, predicted, flows.classes.names, probabilities});
+  std::vector<std::string> names;
+  for (Index label = 0; label < flows.classes.size(); ++label) {
+    if (listed[label] == kNone) continue;
+    listed[label] = std::ssize(names);
+    names.push_back(flows.classes.names[label]);
+  }
+  std::vector<Index> predicted = scores.verdicts;
+  for (Index& label : truth) label = label == kNone ? kNone : listed[label];
+  for (Index& label : predicted) label = listed[label];
+  return compute_metrics({truth, predicted, names, scores.probabilities});
 }
 
 std::vector<std::string> notes_on(const Metrics& metrics, const Classes& known) {
@@ -43,27 +52,25 @@ std::vector<std::string> notes_on(const Metrics& metrics, const Classes& known) 
 
 }  // namespace
 
-Metrics measure(const EncodedFlows& flows, std::span<const Index> rows,
-                std::span<const float> probabilities) {
-  return measure_some(flows, rows, probabilities, [](std::size_t) { return true; });
+Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Scores& scores) {
+  return measure_some(flows, rows, scores, [](std::size_t) { return true; });
 }
 
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
                     std::span<const std::uint64_t> training_hashes) {
-  Scorer scorer(detector, std::ssize(rows));
+  const std::unique_ptr<Scorer> scorer = detector.model->new_scorer(detector, std::ssize(rows));
   Evaluation evaluation;
   {
-    const std::vector<float> probabilities = scorer.probabilities(flows, rows);
-    evaluation.metrics = measure(flows, rows, probabilities);
+    const Scores scores = scorer->score(flows, rows);
+    evaluation.metrics = measure(flows, rows, scores);
     if (!training_hashes.empty()) {
       const std::vector<std::uint8_t> unseen = mark_unseen(flows, rows, training_hashes);
-      evaluation.unseen =
-          measure_some(flows, rows, probabilities, [&](std::size_t i) { return unseen[i] != 0; });
+      evaluation.unseen = measure_some(flows, rows, scores, [&](std::size_t i) { return unseen[i] != 0; });
     }
   }
   std::vector<Index> dealt(rows.begin(), rows.end());
   shuffle(std::span(dealt), detector.recipe.key("shuffled context"));
-  evaluation.shuffled = measure(flows, dealt, scorer.probabilities(flows, dealt));
+  evaluation.shuffled = measure(flows, dealt, scorer->score(flows, dealt));
   evaluation.notes = notes_on(evaluation.metrics, detector.classes);
   return evaluation;
 }

@@ -13,8 +13,7 @@ struct Evaluation {
   std::vector<std::string> notes;
 };
 
-/// The metrics of the likeliest class of each row.
-Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, std::span<const float> probabilities);
+Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Scores& scores);
 
 /// `training_hashes` are the `row_hashes` of the training flows, if they are known.
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,

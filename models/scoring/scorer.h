@@ -1,24 +1,36 @@
 #pragma once
 
-#include "engine/step_graph.h"
 #include "models/detector.h"
 
 namespace weir {
 
-/// Gives flows their class probabilities, a batch at a time.
+struct Scores {
+  std::vector<Index> verdicts;       ///< [rows]: places in `Detector::verdict_classes`
+  std::vector<float> probabilities;  ///< [rows, the classes of training]
+};
+
+/// Judges flows with one detector's present weights. `Model::new_scorer` makes the kind that a model needs.
 class Scorer {
  public:
-  /// Its batches are no larger than `expected_flows` needs.
-  Scorer(const Detector& detector, Index expected_flows);
+  Scorer(const Scorer&) = delete;
+  Scorer& operator=(const Scorer&) = delete;
+  virtual ~Scorer() = default;
 
-  /// [rows, the detector's classes]. The rows are cut into windows in the order given.
-  std::vector<float> probabilities(const EncodedFlows& flows, std::span<const Index> rows);
+  /// The rows, in the order given, are all the context that each of them has.
+  Scores score(const EncodedFlows& flows, std::span<const Index> rows);
+
+ protected:
+  /// On a GPU, the first batch of at most `batch_flows` is checked against the CPU.
+  Scorer(const Detector& detector, Index batch_flows) : detector_(detector), batch_flows_(batch_flows) {}
+
+  const Detector& detector() const { return detector_; }
 
  private:
+  /// `scores` has its sizes already.
+  virtual void fill(const EncodedFlows& flows, std::span<const Index> rows, Scores& scores) = 0;
+
   const Detector& detector_;
-  FlowBatch batch_;
-  Tensor probabilities_;
-  StepGraph step_;
+  Index batch_flows_;
   bool checked_ = false;
 };
 

@@ -6,6 +6,7 @@
 
 #include "engine/backend.h"
 #include "io/files.h"
+#include "models/bert/text_encoder.h"
 #include "models/features/row_hashes.h"
 #include "models/training/run_report.h"
 
@@ -50,6 +51,20 @@ EncodedFlows read_for(const Detector& detector, std::span<const std::string> dat
   return about(data, [&] { return detector.encode(std::move(table)); });
 }
 
+Prompts prompts_for(const Recipe& recipe, const RunOptions& options) {
+  if (options.prompts.empty()) return {};
+  require<UsageError>(recipe.texts != Recipe::Texts::kUnused, recipe.model, " takes no prompts");
+  return read_prompts(options.prompts);
+}
+
+/// Loads the encoder only when it is called. Prompts differ by little, so they are embedded in fp32.
+Embedder embedder(const RunOptions& options) {
+  return [&options](std::span<const std::string> texts) {
+    return TextEncoder(find_text_model(options.text_model), {options.placement.stream, Precision::kFp32})
+        .embed(texts);
+  };
+}
+
 std::vector<std::uint64_t> read_hashes(const fs::path& path) {
   if (!fs::exists(path)) return {};
   const io::MappedFile file(path);
@@ -67,14 +82,22 @@ void write_hashes(const fs::path& path, std::span<const std::uint64_t> hashes) {
 
 RunResult train_run(const RunPlan& plan, const NoteListener& note, const ProgressListener& progress) {
   require_unused(plan.folder);
+  const Prompts prompts = prompts_for(plan.recipe, plan);
+  const bool described = plan.recipe.texts != Recipe::Texts::kUnused;
+  if (described) find_text_model(plan.text_model);  // fails now, rather than after a long read
   RunResult result;
   const NoteListener keep_note = [&](std::string_view line) { note(result.notes.emplace_back(line)); };
 
   io::FlowTable table = read_labelled(plan.data, plan.reading, keep_note);
   Classes classes = about(plan.data, [&] { return Classes::for_training(table); });
+  require(!described || classes.benign() != kNone, plan.data.front(), ": ", plan.recipe.model,
+          " needs benign flows, and there are none");
   const Split split = split_flows(table, plan.recipe.split, plan.recipe.key("split"));
+  std::optional<ClassTexts> texts;
+  if (described)
+    texts = describe_classes(classes, prompts, plan.recipe.texts == Recipe::Texts::kNames, embedder(plan));
   Detector detector(plan.recipe, Encoding::fit(table, split.training, plan.recipe.encoding),
-                    std::move(classes), plan.placement);
+                    std::move(classes), plan.placement, std::move(texts));
   const EncodedFlows flows = detector.encode(std::move(table));
   std::optional<EncodedFlows> test_flows;
   if (!plan.test_data.empty()) test_flows = read_for(detector, plan.test_data, plan.reading, keep_note);
@@ -100,11 +123,14 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
   return result;
 }
 
-Evaluation evaluate_run(const fs::path& run, Placement placement, std::span<const std::string> data,
-                        const io::ReadOptions& reading, const NoteListener& note) {
+Evaluation evaluate_run(const fs::path& run, std::span<const std::string> data, const RunOptions& options,
+                        const NoteListener& note) {
   const bool folder = fs::is_directory(run);
-  const Detector detector = Detector::load(folder ? run / kModelFile : run, placement);
-  return evaluate(detector, read_for(detector, data, reading, note),
+  Detector detector = Detector::load(folder ? run / kModelFile : run, options.placement);
+  if (const Prompts prompts = prompts_for(detector.recipe, options); !prompts.empty()) {
+    detector = detector.with_texts(revise(*detector.texts, prompts, embedder(options)));
+  }
+  return evaluate(detector, read_for(detector, data, options.reading, note),
                   folder ? read_hashes(run / kHashesFile) : std::vector<std::uint64_t>());
 }
 

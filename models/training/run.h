@@ -13,13 +13,19 @@ namespace weir {
 /// Takes a line for the user, such as what a reader repaired.
 using NoteListener = std::function<void(std::string_view)>;
 
-struct RunPlan {
-  Recipe recipe;
+/// What training and scoring both need to know, besides their data.
+struct RunOptions {
   Placement placement;
+  io::ReadOptions reading;
+  std::string text_model;  ///< a folder; empty for the default model
+  std::string prompts;     ///< a TOML file, optional
+};
+
+struct RunPlan : RunOptions {
+  Recipe recipe;
   std::vector<std::string> data;
   std::vector<std::string> test_data;  ///< optional
-  io::ReadOptions reading;
-  std::filesystem::path folder;  ///< must be new or empty
+  std::filesystem::path folder;        ///< must be new or empty
 };
 
 struct RunResult {
@@ -36,8 +42,7 @@ struct RunResult {
 RunResult train_run(const RunPlan& plan, const NoteListener& note, const ProgressListener& progress);
 
 /// Scores labelled files with a run's detector. `run` is its folder, or the model file alone.
-Evaluation evaluate_run(const std::filesystem::path& run, Placement placement,
-                        std::span<const std::string> data, const io::ReadOptions& reading,
-                        const NoteListener& note);
+Evaluation evaluate_run(const std::filesystem::path& run, std::span<const std::string> data,
+                        const RunOptions& options, const NoteListener& note);
 
 }  // namespace weir

@@ -39,7 +39,7 @@ void TrainStep::run(const EncodedFlows& flows, std::span<const Sample> samples) 
 }
 
 void TrainStep::check(const EncodedFlows& flows, std::span<const Sample> samples) const {
-  const Tensor weights_on_cpu = Tensor::from(Stream(), class_weights_.shape(), options_.class_weights);
+  const Tensor weights_on_cpu = class_weights_.to(Stream());
   check_against_cpu(detector_, flows, samples, options_.windows, [&](Detector& copy, const FlowBatch& batch) {
     copy.parameters->gradients().set_zero();
     std::vector<Result> results{

@@ -23,8 +23,9 @@ History train(Detector& detector, const EncodedFlows& flows, const Split& split,
                                                      ceil_div(TrainingOptions::kFewestSteps, epoch_steps));
 
   TrainStep step(detector, {windows, epochs * epoch_steps,
-                            class_weights(order.class_counts(), options.class_weight_power)});
-  Scorer scorer(detector, std::ssize(split.validation));
+                            class_weights(std::span(order.class_counts()).first(detector.classes.size()),
+                                          options.class_weight_power)});
+  const std::unique_ptr<Scorer> scorer = detector.model->new_scorer(detector, std::ssize(split.validation));
   const auto batch_of = [&](std::span<const Sample> samples, Index number) {
     const std::span<const Sample> rest = samples.subspan(number * step.capacity());
     return rest.first(std::min(step.capacity(), std::ssize(rest)));
@@ -55,7 +56,7 @@ History train(Detector& detector, const EncodedFlows& flows, const Split& split,
             "; try a lower learning_rate");
 
     history.epochs.push_back(
-        {loss, measure(flows, split.validation, scorer.probabilities(flows, split.validation))});
+        {loss, measure(flows, split.validation, scorer->score(flows, split.validation))});
     if (history.epochs.back().validation.accuracy >= history.epochs[history.best_epoch].validation.accuracy) {
       history.best_epoch = epoch;
       best_weights = detector.parameters->values().to_vector();

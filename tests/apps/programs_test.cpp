@@ -17,7 +17,8 @@ using testing::HasSubstr;
 
 constexpr const char* kSmall =
     " --set window=8 --set stem_width=32 --set graph_width1=8 --set graph_width2=8 --set graph_width3=8"
-    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4 --set head_width=32";
+    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4 --set "
+    "head_width=32";
 
 class Programs : public FolderTest {
  protected:
@@ -31,7 +32,9 @@ class Programs : public FolderTest {
 
   /// Runs a shell command in the test's folder.
   Outcome call(const std::string& command) const {
-    const int status = std::system(join("cd '", folder(), "' && PATH='" WEIR_BIN_DIR "':$PATH && (", command, ") >out 2>errors").c_str());
+    const int status = std::system(
+        join("cd '", folder(), "' && PATH='" WEIR_BIN_DIR "':$PATH && (", command, ") >out 2>errors")
+            .c_str());
     return {WEXITSTATUS(status), read("out"), read("errors")};
   }
 
@@ -55,7 +58,10 @@ class Programs : public FolderTest {
 
 TEST_F(Programs, TrainThenEvaluate) {
   succeed("weir-data synth --flows 500 --seed 5 | gzip > other.csv.gz");
-  succeed(join("weir-train hgat-lstm flows.csv --test other.csv.gz --out run --epochs 6 --batch 4 --set learning_rate=0.01", kSmall));
+  succeed(
+      join("weir-train hgat-lstm flows.csv --test other.csv.gz --out run --epochs 6 --batch 4 --set "
+           "learning_rate=0.01",
+           kSmall));
   const json scores = json::parse(succeed("weir-eval run other.csv.gz --json"));
   EXPECT_EQ(scores, metrics("run")["test"]);
   EXPECT_EQ(scores["flows"], 500);
@@ -64,7 +70,8 @@ TEST_F(Programs, TrainThenEvaluate) {
   EXPECT_GT(metrics("run")["train"]["flows_per_second"], 0);
   EXPECT_THAT(read("run/report.html"), HasSubstr("Confusion matrix"));
   EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"], 400);
-  EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"], scores["classes"]);
+  EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"],
+            scores["classes"]);
 }
 
 TEST_F(Programs, OneSeedGivesOneModelFile) {
@@ -76,7 +83,8 @@ TEST_F(Programs, OneSeedGivesOneModelFile) {
 
 TEST_F(Programs, FlagsBeatSetWhichBeatsTheConfigFile) {
   save("small.toml", "width = 8\ndropout = 0.5\nepochs = 9\n");
-  succeed("weir-train mlp flows.csv --out run --config small.toml --set dropout=0.25 --set epochs=5 --epochs 1");
+  succeed(
+      "weir-train mlp flows.csv --out run --config small.toml --set dropout=0.25 --set epochs=5 --epochs 1");
   const json settings = metrics("run")["settings"];
   EXPECT_EQ(settings["width"], "8");
   EXPECT_EQ(settings["dropout"], "0.25");
@@ -84,8 +92,10 @@ TEST_F(Programs, FlagsBeatSetWhichBeatsTheConfigFile) {
 }
 
 TEST_F(Programs, CudaFollowsTheCpuOrSaysWhyNot) {
-  const std::string train = join("head -n 200 flows.csv > few.csv && weir-train hgat-lstm few.csv --epochs 1 --batch 4", kSmall);
-  if (!why_no_gpu().empty()) return expect_refusal(train + " --out run --device cuda", 1, "cannot use a GPU: ");
+  const std::string train =
+      join("head -n 200 flows.csv > few.csv && weir-train hgat-lstm few.csv --epochs 1 --batch 4", kSmall);
+  if (!why_no_gpu().empty())
+    return expect_refusal(train + " --out run --device cuda", 1, "cannot use a GPU: ");
   for (const auto& [precision, tolerance] : {std::pair{"fp32", 1e-4}, std::pair{"auto", 0.02}}) {
     const auto loss_on = [&, name = precision](std::string_view device) {
       succeed(join(train, " --precision ", name, " --device ", device, " --out ", device, name));
@@ -123,7 +133,8 @@ TEST_F(Programs, AnExistingRunIsLeftAlone) {
 }
 
 TEST_F(Programs, HelpListsTheSettings) {
-  EXPECT_THAT(succeed("weir-train --help"), testing::AllOf(HasSubstr("lstm_width"), HasSubstr("--precision")));
+  EXPECT_THAT(succeed("weir-train --help"),
+              testing::AllOf(HasSubstr("lstm_width"), HasSubstr("--precision")));
   EXPECT_THAT(succeed("weir-eval --version"), HasSubstr("0."));
 }
 

@@ -37,7 +37,7 @@ class DeviceTest : public ::testing::TestWithParam<Device> {
   Stream stream{GetParam()};
 };
 
-#define WEIR_ON_EACH_DEVICE(Suite)                                                   \
+#define WEIR_ON_EACH_DEVICE(Suite)                                                \
   INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(weir::test::devices()), \
                            [](const auto& test) { return std::string(to_text(test.param)); })
 

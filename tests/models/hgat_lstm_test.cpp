@@ -36,9 +36,11 @@ class HgatLstmOracle : public DeviceTest {
              .classes = {{"benign", "a", "b", "c"}},
              .labels = narrow("labels")};
 
-    model = read_recipe("hgat-lstm", settings).build(parameters, {{stream, flows.code_offsets, numbers}, flows.classes.size()});
+    model = read_recipe("hgat-lstm", settings)
+                .build(parameters, {{stream, flows.code_offsets, numbers}, flows.classes.size()});
     parameters.allocate();
-    for (const Parameter& parameter : parameters.all()) parameter.value.upload(oracle.floats("weight." + parameter.name));
+    for (const Parameter& parameter : parameters.all())
+      parameter.value.upload(oracle.floats("weight." + parameter.name));
   }
 
   /// To 1e-4 of the stored tensor's largest entry.
@@ -58,11 +60,16 @@ class HgatLstmOracle : public DeviceTest {
     Tape tape;
     parameters.watch(tape);
     const Tensor class_weights = floats({flows.classes.size()}, oracle.floats("class_weights"));
-    const Tensor loss = model->loss(batch, [&](const Tensor& logits, const Tensor& labels) { return focal_loss(logits, labels, 2, class_weights); });
+    const Tensor loss = model->loss(batch, [&](const Tensor& logits, const Tensor& labels) {
+      return focal_loss(logits, labels, 2, class_weights);
+    });
     tape.backward(loss);
     expect_stored("loss", loss);
-    for (const Parameter& parameter : parameters.all()) expect_stored("gradient." + parameter.name, parameter.gradient);
-    EXPECT_EQ(std::ranges::count_if(oracle.names(), [](const std::string& name) { return name.starts_with("gradient."); }), std::ssize(parameters.all()));
+    for (const Parameter& parameter : parameters.all())
+      expect_stored("gradient." + parameter.name, parameter.gradient);
+    EXPECT_EQ(std::ranges::count_if(oracle.names(),
+                                    [](const std::string& name) { return name.starts_with("gradient."); }),
+              std::ssize(parameters.all()));
   }
 
   io::SafetensorsFile oracle{WEIR_SOURCE_DIR "/tests/models/oracle/hgat_lstm.safetensors"};

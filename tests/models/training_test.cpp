@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <sstream>
 
 #include "autograd/ops.h"
 #include "io/files.h"
-#include "io/read_flows.h"
-#include "io/synth.h"
 #include "models/scoring/cross_check.h"
 #include "models/scoring/evaluation.h"
 #include "models/training/train_step.h"
 #include "models/training/trainer.h"
-#include "tests/harness/devices.h"
-#include "tests/harness/support.h"
+#include "tests/models/small_models.h"
 
 #ifdef WEIR_EMULATED
 #include <weir_emulator.h>
@@ -23,42 +18,46 @@
 namespace weir::test {
 namespace {
 
-using Values = io::Settings::Values;
-
 /// A model and the settings that make it small.
 struct SmallModel {
+  std::string label;
   std::string name;
   Values settings;
 };
 
 std::vector<SmallModel> small_models() {
-  const Values hgat{{"window", "8"}, {"stem_width", "16"}, {"graph_width1", "7"}, {"graph_width2", "8"}, {"graph_width3", "6"}, {"lstm_width", "5"},
-                    {"temporal_width", "4"}, {"cross_heads", "2"}, {"cross_head_width", "3"}, {"head_width", "16"}};
-  Values by_window = hgat;
-  by_window["verdict"] = "window";
-  return {{"hgat-lstm", hgat}, {"hgat-lstm", by_window}, {"mlp", {{"width", "16"}}}};
+  const Values hgat{{"window", "8"},         {"stem_width", "16"},  {"graph_width1", "7"},
+                    {"graph_width2", "8"},   {"graph_width3", "6"}, {"lstm_width", "5"},
+                    {"temporal_width", "4"}, {"cross_heads", "2"},  {"cross_head_width", "3"},
+                    {"head_width", "16"}};
+  const Values trifusion{{"width", "10"}, {"sampled_neighbours", "2"}, {"categories", "3"}};
+  const auto with = [](Values values, const char* key, const char* value) {
+    values[key] = value;
+    return values;
+  };
+  return {{"mlp", "mlp", {{"width", "16"}}},
+          {"hgat", "hgat-lstm", hgat},
+          {"hgat_by_window", "hgat-lstm", with(hgat, "verdict", "window")},
+          {"trifusion", "trifusion", trifusion},
+          {"trifusion_max_no_table", "trifusion",
+           with(with(trifusion, "aggregator", "max"), "use_table", "false")},
+          {"trifusion_lstm", "trifusion", with(trifusion, "aggregator", "lstm")},
+          {"trifusion_no_graph", "trifusion", with(trifusion, "use_graph", "false")}};
 }
 
-class Training : public FolderTest, public testing::WithParamInterface<std::tuple<Device, SmallModel>> {
+class Training : public SimulatedFlows, public testing::WithParamInterface<std::tuple<Device, SmallModel>> {
  protected:
-  Training() {
-    std::ostringstream text;
-    io::write_simulated_flows(text, {.flows = 600});
-    table = io::read_flows(std::vector{save("flows.csv", text.str())});
-    rows.resize(table.rows);
-    std::iota(rows.begin(), rows.end(), 0);
-    samples = samples_of(rows);
-    flows = detector().encode(table);
-  }
-
   Detector detector(Values more = {}) const {
-    Values values = std::get<SmallModel>(GetParam()).settings;
-    more.merge(values);
-    io::Settings settings(more);
-    return {read_recipe(std::get<SmallModel>(GetParam()).name, settings), Encoding::fit(table, rows), Classes::for_training(table), {stream}};
+    more.merge(Values(model.settings));
+    return make(model.name, more, stream);
   }
 
-  TrainStep::Options options(bool replay) const { return {3, 10, std::vector<float>(flows.classes.size(), 1), replay}; }
+  /// How many windows hold this many flows.
+  Index windows(Index count) const { return ceil_div(count, detector().model->layout().window); }
+
+  TrainStep::Options options(bool replay) const {
+    return {windows(24), 10, std::vector<float>(detector().classes.size(), 1), replay};
+  }
 
   /// The losses of four steps on different flows. The third is short.
   std::vector<double> four_steps(Detector& trained, bool replay) const {
@@ -74,16 +73,16 @@ class Training : public FolderTest, public testing::WithParamInterface<std::tupl
   static std::vector<float> weights(const Detector& of) { return of.parameters->values().to_vector(); }
 
   Stream stream{std::get<Device>(GetParam())};
-  io::FlowTable table;
-  std::vector<Index> rows;
-  std::vector<Sample> samples;
-  EncodedFlows flows;
+  SmallModel model = std::get<SmallModel>(GetParam());
+  EncodedFlows flows = detector().encode(table);
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Training, testing::Combine(testing::ValuesIn(devices()), testing::ValuesIn(small_models())), [](const auto& test) {
-  const auto& model = std::get<SmallModel>(test.param);
-  return join(model.name.substr(0, model.name.find('-')), model.settings.contains("verdict") ? "_window_" : "_", std::get<Device>(test.param));
-});
+INSTANTIATE_TEST_SUITE_P(On, Training,
+                         testing::Combine(testing::ValuesIn(devices()), testing::ValuesIn(small_models())),
+                         [](const auto& test) {
+                           return join(std::get<SmallModel>(test.param).label, "_",
+                                       std::get<Device>(test.param));
+                         });
 
 TEST_P(Training, ReplaysEqualEagerStepsBitForBit) {
   Detector eager = detector();
@@ -99,27 +98,28 @@ TEST_P(Training, FollowsTheCpuWithDropoutOnAnyThreadCount) {
   set_thread_count(3);
   const std::vector<double> losses = four_steps(here, true);
   set_thread_count(1);
-  EXPECT_THAT(losses, testing::Pointwise(testing::DoubleNear(stream.is_cpu() ? 0 : 1e-4), four_steps(cpu, true)));
+  EXPECT_THAT(losses,
+              testing::Pointwise(testing::DoubleNear(stream.is_cpu() ? 0 : 1e-4), four_steps(cpu, true)));
 }
 
 TEST_P(Training, MorePaddingChangesNoLossOrGradient) {
-  const auto results = [&](Index windows) {
+  const auto results = [&](Index room) {
     Detector padded = detector();
-    FlowBatch batch = padded.new_batch(windows);
+    FlowBatch batch = padded.new_batch(windows(room));
     batch.load(flows, std::span(samples).first(13));
     const Tensor loss = backpropagate(padded, batch, {});
     return concat({loss.view({1}), padded.parameters->gradients()});
   };
-  const std::vector<float> tight = results(2).to_vector();
-  EXPECT_TRUE(near(results(11), {tight.begin(), tight.end()}));
+  const std::vector<float> tight = results(13).to_vector();
+  EXPECT_TRUE(near(results(90), {tight.begin(), tight.end()}, 1e-5));
 }
 
-TEST_P(Training, AScoreDependsOnlyOnItsOwnWindow) {
+TEST_P(Training, ScoresDoNotDependOnTheBatchSize) {
   const Detector fresh = detector();
-  const std::vector<float> together = Scorer(fresh, 150).probabilities(flows, std::span(rows).first(150));
-  const std::vector<float> apart = Scorer(fresh, 1).probabilities(flows, std::span(rows).first(150));
-  ASSERT_EQ(std::ssize(apart), 150 * flows.classes.size());
-  EXPECT_TRUE(near(apart, std::vector<double>(together.begin(), together.end()), 1e-5));
+  const std::vector<float> together = score(fresh, 70, 70).probabilities;
+  ASSERT_EQ(std::ssize(together), 70 * fresh.classes.size());
+  EXPECT_TRUE(
+      near(score(fresh, 70, 1).probabilities, std::vector<double>(together.begin(), together.end()), 1e-5));
 }
 
 TEST_P(Training, TheModelFileHoldsTheWholeDetector) {
@@ -128,18 +128,20 @@ TEST_P(Training, TheModelFileHoldsTheWholeDetector) {
   four_steps(trained, true);
   trained.save(path("model"));
   const Detector loaded = Detector::load(path("model"), {stream});
-  const auto scores = [&](const Detector& of) { return Scorer(of, 40).probabilities(of.encode(table), std::span(rows).first(40)); };
-  EXPECT_EQ(scores(loaded), scores(trained));
+  EXPECT_EQ(score(loaded, 40, 40).probabilities, score(trained, 40, 40).probabilities);
+  EXPECT_EQ(loaded.verdict_classes().names, trained.verdict_classes().names);
 
   std::string bytes = io::read_file(path("model"));
-  EXPECT_TRUE(fails_with([&] { Detector::load(save("cut", bytes.substr(0, bytes.size() - 9)), {}); }, path("cut")));
+  EXPECT_TRUE(fails_with([&] { Detector::load(save("cut", bytes.substr(0, bytes.size() - 9)), {stream}); },
+                         path("cut")));
   bytes[bytes.find('1', bytes.find("weir_format"))] = '7';
-  EXPECT_TRUE(fails_with([&] { Detector::load(save("newer", bytes), {}); }, "has format 7"));
+  EXPECT_TRUE(fails_with([&] { Detector::load(save("newer", bytes), {stream}); }, "has format 7"));
 }
 
 TEST_P(Training, KeepsTheBestEpoch) {
   if (!stream.is_cpu()) GTEST_SKIP() << "the loop is the same on both devices";
-  Detector trained = detector({{"epochs", "6"}, {"batch", "2"}, {"learning_rate", "0.02"}, {"smote", "0.1"}});
+  Detector trained = detector(
+      {{"epochs", "6"}, {"batch", to_text(windows(32))}, {"learning_rate", "0.02"}, {"smote", "0.1"}});
   const Split split = split_flows(table, {}, RandomKey(1));
   const History history = train(trained, flows, split);
   EXPECT_LT(history.epochs.back().loss, history.epochs.front().loss);
@@ -170,9 +172,12 @@ TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationOrWait) {
 TEST_P(Training, AGpuThatDisagreesWithTheCpuIsRefused) {
   if (stream.is_cpu()) GTEST_SKIP() << "the CPU is the judge";
   const auto check = [&](float error) {
-    check_against_cpu(detector(), flows, std::span(samples).first(8), 1, [&](Detector& copy, const FlowBatch& batch) {
-      return std::vector<Result>{{"the logits", (copy.placement.stream.is_cpu() ? 1 : 1 + error) * copy.model->logits(batch)}};
-    });
+    check_against_cpu(
+        detector(), flows, std::span(samples).first(8), windows(8),
+        [&](Detector& copy, const FlowBatch& batch) {
+          return std::vector<Result>{
+              {"the logits", (copy.placement.stream.is_cpu() ? 1 : 1 + error) * copy.model->logits(batch)}};
+        });
   };
   check(0);
   EXPECT_TRUE(fails_with([&] { check(0.05F); }, "disagree on the first batch: the logits"));

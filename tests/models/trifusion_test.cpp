@@ -1,0 +1,137 @@
+// TriFusion's scoring, verdicts and prompts.
+
+#include <algorithm>
+#include <set>
+
+#include "models/features/flow_keys.h"
+#include "models/trifusion/whole_graph_scorer.h"
+#include "tests/models/small_models.h"
+
+namespace weir::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class TriFusionScoring : public SimulatedFlows, public testing::WithParamInterface<Device> {
+ protected:
+  Detector detector(Values values) const {
+    values.merge(Values{{"width", "6"}, {"sampled_neighbours", "2"}, {"categories", "3"}});
+    return make("trifusion", values, Stream(GetParam()));
+  }
+
+  static const TriFusion& model(const Detector& of) { return dynamic_cast<const TriFusion&>(*of.model); }
+
+  /// Of the trained classes, from one batch that holds the whole graph.
+  std::vector<double> one_pass(const Detector& of, Index count) const {
+    FlowBatch batch = of.new_batch(count);
+    batch.load(of.encode(table), std::span(samples).first(count));
+    const std::vector<float> values =
+        slice(softmax(of.model->logits(batch)), -1, 0, of.classes.size()).to_vector();
+    return {values.begin(), values.end()};
+  }
+};
+WEIR_ON_EACH_DEVICE(TriFusionScoring);
+
+TEST_P(TriFusionScoring, PartsGiveTheScoresOfOneWholePass) {
+  constexpr Index kFlows = 150;
+  for (Index row = 0; row < kFlows; row += 3) {  // one pair that spans several parts
+    table.sources[row] = table.sources[0];
+    table.destinations[row] = table.destinations[0];
+  }
+  for (const char* aggregator : {"mean", "max", "lstm"}) {
+    const Detector nearest = detector({{"aggregator", aggregator}, {"rule", "nearest"}});
+    const std::vector<double> expected = one_pass(nearest, kFlows);
+    for (const Index part_size : {Index{19}, kFlows}) {
+      const Scores scores = WholeGraphScorer(nearest, model(nearest), part_size)
+                                .score(nearest.encode(table), std::span(rows).first(kFlows));
+      EXPECT_TRUE(near(scores.probabilities, expected, 1e-5)) << aggregator << " in parts of " << part_size;
+    }
+  }
+}
+
+TEST_P(TriFusionScoring, RenamingHostsChangesNoScoreButRegroupingThemDoes) {
+  const Detector fresh = detector({});
+  const std::vector<float> before = score(fresh, 100, 100).probabilities;
+  for (auto* hosts : {&table.sources, &table.destinations}) {
+    for (std::int32_t& host : *hosts) host = 5000 - host;
+  }
+  EXPECT_TRUE(
+      near(score(fresh, 100, 100).probabilities, std::vector<double>(before.begin(), before.end()), 1e-5));
+  std::ranges::fill(table.sources, 0);
+  EXPECT_FALSE(
+      near(score(fresh, 100, 100).probabilities, std::vector<double>(before.begin(), before.end()), 1e-3));
+}
+
+TEST_P(TriFusionScoring, EachRuleGivesItsVerdict) {
+  const std::vector<float> split_attack{0.4F, 0.25F, 0.35F};
+  EXPECT_EQ(model(detector({})).verdict(split_attack), 2);
+  EXPECT_EQ(model(detector({{"rule", "nearest"}})).verdict(split_attack), 0);
+  EXPECT_EQ(model(detector({})).verdict(std::vector{0.5F, 0.5F, 0.0F}), 0);
+
+  // The attack side of the verdict is the normalised mean of the attack texts, or the one prompt.
+  const auto attack_anchor = [&](const char* rule) {
+    const Detector fresh = detector({{"rule", rule}, {"temperature", "1"}});
+    const Tensor anchors = model(fresh).anchors();
+    const std::vector<float> center =
+        l2_normalize(sum(anchors.row_range(1, anchors.rows() - 3), 0)).to_vector();
+    return near(anchors.row_range(anchors.rows() - 1, 1), {center.begin(), center.end()});
+  };
+  EXPECT_TRUE(attack_anchor("center"));
+  EXPECT_FALSE(attack_anchor("prompt"));
+}
+
+TEST(NeighbourSamples, AreEvenOverTheNeighbours) {
+  const EncodedFlows flows{.sources = {0, 0, 0, 1, 2}, .destinations = {5, 5, 6, 5, 7}};
+  const NeighbourSampler sampler(flows, samples_of(std::vector<Index>{0, 1, 2, 3, 4}), RandomKey(1));
+  std::vector<Index> drawn(3000);
+  EXPECT_EQ(sampler.draw(0, drawn), 3000);
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()), (std::set<Index>{1, 2, 3}));
+  for (const Index neighbour : {1, 2, 3}) EXPECT_NEAR(std::ranges::count(drawn, neighbour), 1000, 100);
+  EXPECT_EQ(sampler.draw(4, drawn), 0);
+}
+
+class ClassPrompts : public FolderTest {
+ protected:
+  static std::string prompt(const ClassTexts& of, std::string_view name) {
+    return of.prompts.at(of.classes.find(name));
+  }
+
+  Classes trained{{"benign", "ssh-patator", "teleport"}};
+  ClassTexts texts = describe_classes(trained, {}, false, hash_texts);
+};
+
+TEST_F(ClassPrompts, CoverKnownAndUnknownClasses) {
+  EXPECT_THAT(std::span(texts.classes.names).first(3), ElementsAre("benign", "ssh-patator", "teleport"));
+  EXPECT_THAT(prompt(texts, "ssh-patator"), HasSubstr("an SSH brute-force attack"));
+  EXPECT_EQ(texts.classes.find("ssh-bruteforce"), kNone) << "it is another spelling of a trained class";
+  EXPECT_THAT(prompt(texts, "teleport"), HasSubstr("as a teleport attack."));
+  EXPECT_THAT(prompt(texts, "ransomware"), HasSubstr("encrypts"));
+  EXPECT_EQ(prompt(describe_classes(trained, {}, true, hash_texts), "ransomware"), "ransomware");
+}
+
+TEST_F(ClassPrompts, AUsersFileAddsAndReplaces) {
+  const Prompts own =
+      read_prompts(save("own.toml", "\"SSH Patator\" = 'guessing'\nMining = 'coins'\nany_attack = 'bad'\n"));
+  const ClassTexts revised = revise(texts, own, hash_texts);
+  EXPECT_EQ(prompt(revised, "ssh-patator"), "guessing");
+  EXPECT_EQ(prompt(revised, "mining"), "coins");
+  EXPECT_EQ(revised.prompts.back(), "bad");
+  EXPECT_EQ(revised.embeddings, hash_texts(revised.prompts));
+  EXPECT_EQ(revised.embeddings, describe_classes(trained, own, false, hash_texts).embeddings);
+  EXPECT_EQ(revise(revised, own, nullptr).embeddings, revised.embeddings) << "known prompts need no encoder";
+}
+
+TEST_F(ClassPrompts, AnotherEncoderOrAFaultyFileIsRefused) {
+  const Embedder other = [](std::span<const std::string> given) {
+    return std::vector<float>(given.size() * 6, 1);
+  };
+  EXPECT_TRUE(fails_with([&] { revise(texts, {{"mining", "coins"}}, other); },
+                         "not the one that this detector was trained with"));
+  EXPECT_TRUE(fails_with([&] { read_prompts(save("a.toml", "dos = ''")); }, "empty"));
+  EXPECT_TRUE(fails_with([&] { read_prompts(save("b.toml", "dos = 'x'\nDoS = 'y'")); }, "are one class"));
+  EXPECT_TRUE(fails_with([&] { read_prompts(save("c.toml", "[prompts]\ndos = 'x'")); }, "within a table"));
+}
+
+}  // namespace
+}  // namespace weir::test
