@@ -2,10 +2,8 @@
 #include "io/safetensors.h"
 
 #include <bit>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "engine/error.h"
@@ -37,11 +35,12 @@ T load(std::string_view bytes, std::size_t index) {
 float from_bfloat16(std::uint32_t bits) { return std::bit_cast<float>(bits << 16U); }
 
 float from_half(std::uint32_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10U) & 31U);
-  const auto fraction = static_cast<float>(bits & 1023U);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  return (bits & 0x8000U) != 0 ? -size : size;
+  const std::uint32_t exponent = (bits >> 10U) & 31U;
+  const std::uint32_t fraction = bits & 1023U;
+  const std::uint32_t wide_exponent = exponent == 31 ? 255 : exponent + 127 - 15;
+  const float size = exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
+                                   : std::bit_cast<float>(wide_exponent << 23U | fraction << 13U);
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) | (bits & 0x8000U) << 16U);
 }
 
 /// 0 for a type that Weir does not read: such a tensor is refused only when it is asked for.
@@ -153,20 +152,43 @@ std::vector<float> SafetensorsFile::floats(const std::string& name) const {
   return values;
 }
 
-void SafetensorsFile::read(const std::string& name, const Shape& expected, std::span<float> out) const {
+void SafetensorsFile::require_shape(const std::string& name, const Shape& expected) const {
   require(shape(name) == expected, path_, ": the tensor ", name, " has the shape ", shape(name), ", not ",
           expected);
+}
+
+void SafetensorsFile::read(const std::string& name, const Shape& expected, std::span<float> out) const {
+  require_shape(name, expected);
   require(expected.count() == std::ssize(out), "the shape ", expected, " does not hold ", out.size(),
           " values");
-  const auto& [dtype, sizes, bytes] = entry(name);
+  read_from(name, 0, out);
+}
+
+std::vector<float> SafetensorsFile::rows(const std::string& name, std::span<const Index> numbers) const {
+  const Shape sizes = shape(name);
+  const Index width = sizes.count_after(0);
+  std::vector<float> values(numbers.size() * width);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    require(numbers[i] >= 0 && numbers[i] < sizes[0], path_, ": the tensor ", name, " has no row ",
+            numbers[i]);
+    read_from(name, numbers[i] * width, std::span(values).subspan(i * width, width));
+  }
+  return values;
+}
+
+void SafetensorsFile::read_from(const std::string& name, Index first, std::span<float> out) const {
+  const auto& [dtype, sizes, all_bytes] = entry(name);
   require(dtype != "I64", path_, ": the tensor ", name, " holds integers, not floats");
+  const std::string_view bytes = all_bytes.substr(first * bytes_per_value(dtype));
   if (dtype == "F32") {
-    bytes.copy(reinterpret_cast<char*>(out.data()), bytes.size());
+    bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
     return;
   }
-  const auto widen = dtype == "F16" ? from_half : from_bfloat16;
-  for (std::size_t index = 0; index < out.size(); ++index)
-    out[index] = widen(load<std::uint16_t>(bytes, index));
+  const bool half = dtype == "F16";
+  for (std::size_t index = 0; index < out.size(); ++index) {
+    const auto bits = load<std::uint16_t>(bytes, index);
+    out[index] = half ? from_half(bits) : from_bfloat16(bits);
+  }
 }
 
 std::vector<Index> SafetensorsFile::indices(const std::string& name) const {

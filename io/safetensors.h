@@ -37,12 +37,16 @@ class SafetensorsFile {
   std::vector<std::string> names() const;  ///< sorted
   bool contains(const std::string& name) const { return entries_.contains(name); }
   Shape shape(const std::string& name) const;
+  void require_shape(const std::string& name, const Shape& expected) const;
 
   /// The values of an F32, F16 or BF16 tensor.
   std::vector<float> floats(const std::string& name) const;
 
   /// The same into `out`, refusing a tensor whose shape is not `expected`.
   void read(const std::string& name, const Shape& expected, std::span<float> out) const;
+
+  /// These rows of such a tensor, one after another. The rest of it is never touched.
+  std::vector<float> rows(const std::string& name, std::span<const Index> numbers) const;
 
   /// The values of an I64 tensor.
   std::vector<Index> indices(const std::string& name) const;
@@ -54,6 +58,7 @@ class SafetensorsFile {
     std::string_view bytes;
   };
   const Entry& entry(const std::string& name) const;
+  void read_from(const std::string& name, Index first, std::span<float> out) const;
 
   std::string path_;
   std::shared_ptr<const MappedFile> file_;

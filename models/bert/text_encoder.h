@@ -27,8 +27,8 @@ class TextEncoder {
   std::unique_ptr<Parts> parts_;
 };
 
-/// The folder `given`, or if that is empty, the default model's folder in the Hugging Face cache. If the
-/// cache lacks it, the error gives the command that fetches it.
+/// The folder `given`, or if that is empty, the default model's folder in the Hugging Face cache or
+/// in Weir's own. If both lack it, the error gives the command that fetches it.
 std::filesystem::path find_text_model(const std::string& given);
 
 }  // namespace weir

@@ -47,7 +47,7 @@ class Expected {
     for (const Array& output : outputs)
       upstream.push_back(random_array({output.shape}, key.fork("upstream").fork(std::ssize(upstream))));
 
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (std::size_t i = 0; i < inputs.size() && !test.forward_only; ++i) {
       const Shape& shape = inputs[i].shape;
       probe(i, random_array({shape}, key.fork("direction")));
       const Index singles = test.large ? 0 : std::min<Index>(shape.count(), 6);
@@ -100,7 +100,7 @@ void check(const Case& test, const Expected& expected, Stream stream, bool as_vi
   for (const Array& input : expected.inputs) {
     Tensor value = to_tensor(stream, input);
     gradients.push_back(value.new_zeros(input.shape) + kHeld);
-    tape.watch(value, gradients.back());
+    if (!test.forward_only) tape.watch(value, gradients.back());
     arguments.push_back(as_views ? as_view(value, test.inputs[arguments.size()]) : value);
   }
 
@@ -114,7 +114,7 @@ void check(const Case& test, const Expected& expected, Stream stream, bool as_vi
         << "output " << i;
     loss = loss + sum(outputs[i] * to_tensor(stream, expected.upstream[i]));
   }
-  tape.backward(loss);
+  if (!test.forward_only) tape.backward(loss);
 
   for (const Probe& probe : expected.probes) {
     std::vector<float> gradient = gradients[probe.input].to_vector();

@@ -35,6 +35,8 @@ struct Case {
   /// A large case checks each gradient along one random direction only, without single elements too. It is
   /// left to the best instruction set, and to builds without sanitizers.
   bool large = false;
+
+  bool forward_only = false;  ///< for an op that has no gradient
 };
 
 /// Registers the tests `Cases.NAME/cpu` and `Cases.NAME/cuda`.
