@@ -27,7 +27,7 @@ struct Tile {
 };
 
 template <class Arithmetic, Index Rows>
-[[gnu::noinline]] void multiply_tile(const Tile& tile) {
+[[gnu::flatten]] void multiply_tile(const Tile& tile) {
   Floats sums[Rows][kTileVectors];
   WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
     WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) sums[r][v] = 0.0F;

@@ -86,7 +86,7 @@ WEIR_INLINE Floats words_of(const float* row, Index size, Index word, Precision 
 }
 
 /// from [n, k] to [n, words]. Rows of `to` must have room for whole vectors.
-inline void pack_along(Matrix<const float> from, Precision precision, Matrix<float> to) {
+[[gnu::flatten]] inline void pack_along(Matrix<const float> from, Precision precision, Matrix<float> to) {
   const Index depth = ceil_div(from.columns, values_per_word(precision));
   for (Index row = 0; row < from.rows; ++row) {
     for (Index word = 0; word < depth; word += kLanes) {
@@ -96,7 +96,7 @@ inline void pack_along(Matrix<const float> from, Precision precision, Matrix<flo
 }
 
 /// from [k, n] to [words, whole vectors], padded with zeros.
-inline void pack_down(Matrix<const float> from, Precision precision, Matrix<float> to) {
+[[gnu::flatten]] inline void pack_down(Matrix<const float> from, Precision precision, Matrix<float> to) {
   const Index step = values_per_word(precision);
   for (Index row = 0, word = 0; row < from.rows; row += step, ++word) {
     for (Index column = 0; column < to.columns; column += kLanes) {
@@ -110,7 +110,7 @@ inline void pack_down(Matrix<const float> from, Precision precision, Matrix<floa
 }
 
 /// from [n, k] to [words, whole vectors], padded with zeros.
-inline void pack_across(Matrix<const float> from, Precision precision, Matrix<float> to) {
+[[gnu::flatten]] inline void pack_across(Matrix<const float> from, Precision precision, Matrix<float> to) {
   for (Index row = 0; row < to.columns; row += kLanes) {
     for (Index word = 0; word < to.rows; word += kLanes) {
       Floats square[kLanes];

@@ -14,7 +14,7 @@
 #include <hwy/highway.h>
 #include <hwy/contrib/math/math-inl.h>
 
-#define WEIR_INLINE [[gnu::always_inline]] inline
+#define WEIR_INLINE inline  // each loop is flattened, which `always_inline` would stop at its lambdas
 #define WEIR_BEGIN_KERNELS HWY_BEFORE_NAMESPACE(); namespace weir::kernels::HWY_NAMESPACE {
 #define WEIR_END_KERNELS } HWY_AFTER_NAMESPACE();
 // clang-format on
