@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   weir::require(!std::filesystem::exists(argv[2]) || std::filesystem::is_empty(argv[2]), argv[2], " exists");
-  weir::testing::TinyBert bert;
+  weir::test::TinyBert bert;
   if (size == "base") bert = {.width = 768, .layers = 12, .heads = 12, .inner_width = 3072, .positions = 512};
   bert.write(argv[2]);
 } catch (const std::exception& error) {

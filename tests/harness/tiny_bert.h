@@ -9,7 +9,7 @@
 #include "io/files.h"
 #include "io/safetensors.h"
 
-namespace weir::testing {
+namespace weir::test {
 
 /// A BERT with random weights, whose pieces are single ASCII characters. So texts that differ embed
 /// differently.
@@ -89,4 +89,4 @@ struct TinyBert {
   }
 };
 
-}  // namespace weir::testing
+}  // namespace weir::test

@@ -67,8 +67,14 @@ class FetchModel(unittest.TestCase):
         self.folder = self.parent / "my model"
 
     def fetch(self, name: str = "owner/model") -> subprocess.CompletedProcess[str]:
-        environment = {**os.environ, "HF_ENDPOINT": f"http://127.0.0.1:{self.hub.server_port}/", "no_proxy": "*"}
-        return subprocess.run([SCRIPT, name, self.folder], env=environment, capture_output=True, text=True, check=False)
+        environment = {
+            **os.environ,
+            "HF_ENDPOINT": f"http://127.0.0.1:{self.hub.server_port}/",
+            "no_proxy": "*",
+        }
+        return subprocess.run(
+            [SCRIPT, name, self.folder], env=environment, capture_output=True, text=True, check=False
+        )
 
     def test_it_fetches_each_file_once(self) -> None:
         self.assertEqual(self.fetch().returncode, 0)
@@ -79,8 +85,12 @@ class FetchModel(unittest.TestCase):
         self.assertEqual(self.hub.requests, requests)
 
     def test_a_broken_download_leaves_nothing(self) -> None:
-        weights = [("model.safetensors", fault) for fault in ("cut", "cut without a length", "damaged", "missing")]
-        settings = [("tokenizer_config.json", fault) for fault in ("cut", "cut without a length", "forbidden")]
+        weights = [
+            ("model.safetensors", fault) for fault in ("cut", "cut without a length", "damaged", "missing")
+        ]
+        settings = [
+            ("tokenizer_config.json", fault) for fault in ("cut", "cut without a length", "forbidden")
+        ]
         for name, fault in weights + settings:
             with self.subTest(name=name, fault=fault):
                 self.hub.faults = {name: fault}
