@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -81,10 +82,13 @@ def check(flags: argparse.Namespace) -> bool:
     return not different and error <= TOLERANCE and cosine >= LEAST_COSINE
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(work: Callable[[], object], clock: str) -> float:
+    def now() -> float:
+        return time.perf_counter() if clock == "wall" else sum(os.times()[:4])  # children included
+
+    start = now()
     work()
-    return time.perf_counter() - start
+    return now() - start
 
 
 def race(flags: argparse.Namespace) -> bool:
@@ -97,7 +101,9 @@ def race(flags: argparse.Namespace) -> bool:
             "weir": partial(run_weir, flags, lines, "--precision", precision)
         }
         work |= {f"peer_batch_{batch}": partial(peer.embed, lines, batch) for batch in (8, 32)}
-        rounds = [{name: seconds(run) for name, run in work.items()} for _ in range(flags.rounds)]
+        rounds = [
+            {name: seconds(run, flags.clock) for name, run in work.items()} for _ in range(flags.rounds)
+        ]
         tokens = sum(map(len, peer.tokens(lines)))
         speeds = {name: round(tokens / statistics.median(one[name] for one in rounds)) for name in work}
         print(json.dumps({"precision": precision, "tokens": tokens, "tokens_per_second": speeds}))
@@ -127,6 +133,7 @@ def main() -> int:
     parser.add_argument("--lines", type=int, default=20000, help="how many lines to tokenize")
     parser.add_argument("--prompts", type=int, default=500, help="how many prompts to time")
     parser.add_argument("--rounds", type=int, default=3, help="timings, of which the median counts")
+    parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="cpu suits a busy machine")
     parser.add_argument("--seed", type=int, default=0, help="of the lines")
     flags = parser.parse_args()
     if flags.action == "time" and flags.device != "cpu":

@@ -5,12 +5,11 @@
 
 namespace weir {
 
-/// Finds tensors under either style of names, and puts them on a device. It maps the file for itself, so the
-/// pages that it touches are let go with it.
+/// Finds tensors under either style of names, and puts them on a device.
 class Bert::Reader {
  public:
-  Reader(const std::filesystem::path& path, const BertConfig& config, Stream stream)
-      : file_(path), config_(config), stream_(stream) {
+  Reader(const std::filesystem::path& path, const BertConfig& config, Placement placement)
+      : path_(path), file_(path), config_(config), placement_(placement) {
     for (const std::string& name : file_.names()) {
       for (const char* prefix : {"bert.", "roberta."}) {
         if (name.starts_with(join(prefix, "embeddings."))) prefix_ = prefix;
@@ -27,15 +26,9 @@ class Bert::Reader {
 
   /// The tensors of one shape, stacked along their first dimension.
   Tensor stacked(const std::vector<std::string>& names, const Shape& shape) {
-    std::size_t filled = 0;
-    for (const std::string& name : names) {
-      const std::string stored = checked(name, shape);
-      if (staging_.size() < filled + shape.count()) staging_.resize(filled + shape.count());
-      file_.read(stored, shape, std::span(staging_).subspan(filled, shape.count()));
-      filled += shape.count();
-    }
-    return Tensor::from(stream_, shape.with(0, std::ssize(names) * shape[0]),
-                        std::span(staging_).first(filled));
+    const Tensor values = staged(names, shape);
+    return Tensor::from(placement_.stream, values.shape(),
+                        {values.span().data, values.span().data + values.count()});
   }
 
   /// One product for several linear layers that read the same input.
@@ -46,7 +39,14 @@ class Bert::Reader {
       for (const char* part : parts) all.push_back(join(parent, part, kind));
       return all;
     };
-    return {stacked(names(".weight"), {out, in}), stacked(names(".bias"), {out})};
+    Projection made{.bias = stacked(names(".bias"), {out}), .precision = placement_.precision};
+    if (placement_.stream.is_cpu()) {
+      made.weight = staged(names(".weight"), {out, in});
+      linear(made.weight.new_zeros({1, in}), {made.weight, made.precision, &made.packed});
+    } else {
+      made.weight = stacked(names(".weight"), {out, in});
+    }
+    return made;
   }
 
   Norm norm(std::string_view parent) {
@@ -58,6 +58,7 @@ class Bert::Reader {
   }
 
   Layer layer(Index number) {
+    file_ = io::SafetensorsFile(path_);  // lets go of the pages that earlier layers were read from
     const std::string at = join("encoder.layer.", number, ".");
     const Index width = config_.width;
     return {.qkv = projection(at + "attention.self.", {"query", "key", "value"}, width, width),
@@ -69,16 +70,30 @@ class Bert::Reader {
   }
 
  private:
+  /// The same as `stacked`, but in CPU memory that the next call overwrites.
+  Tensor staged(const std::vector<std::string>& names, const Shape& shape) {
+    for (const std::string& name : names) checked(name, shape);
+    const Shape whole = shape.with(0, std::ssize(names) * shape[0]);
+    if (!staging_ || staging_.count() < whole.count()) staging_ = Tensor::empty(Stream(), {whole.count()});
+    float* next = staging_.span().data;
+    for (const std::string& name : names) {
+      file_.read(join(prefix_, name), shape, {next, next + shape.count()});
+      next += shape.count();
+    }
+    return staging_.column_range(0, whole.count()).view(whole);
+  }
+
+  std::filesystem::path path_;
   io::SafetensorsFile file_;
   BertConfig config_;
-  Stream stream_;
+  Placement placement_;
   std::string prefix_;
-  std::vector<float> staging_;
+  Tensor staging_;
 };
 
 Bert::Bert(const std::filesystem::path& weights, const BertConfig& config, Placement placement)
     : config_(config), placement_(placement), file_(weights) {
-  Reader read(weights, config, placement.stream);
+  Reader read(weights, config, placement);
   words_ = read.checked("embeddings.word_embeddings.weight", {config.vocabulary, config.width});
   positions_ = read.stacked({"embeddings.position_embeddings.weight"}, {config.positions, config.width});
   first_type_ = read.stacked({"embeddings.token_type_embeddings.weight"}, {config.token_types, config.width})
@@ -110,16 +125,19 @@ Tensor Bert::embed_tokens(const PackedTokens& tokens) const {
 
 // Where a fused op follows a product, that op adds the bias.
 Tensor Bert::encode(const Layer& layer, const Tensor& x, const Groups& texts) const {
-  const Precision precision = placement_.precision;
-  const auto product = [&](const Projection& by, const Tensor& input, const Tensor& bias = {}) {
-    return linear(input, {by.weight, precision, &by.packed}, bias);
-  };
   const Tensor context =
-      packed_attention(product(layer.qkv, x, layer.qkv.bias), texts, config_.heads, precision);
-  const Tensor attended = add_layer_norm(product(layer.attention_out, context), layer.attention_out.bias, x,
-                                         layer.attention_norm);
-  const Tensor inner = bias_gelu(product(layer.expand, attended), layer.expand.bias);
-  return add_layer_norm(product(layer.contract, inner), layer.contract.bias, attended, layer.output_norm);
+      packed_attention(layer.qkv(x, layer.qkv.bias), texts, config_.heads, placement_.precision);
+  const Tensor attended =
+      add_layer_norm(layer.attention_out(context), layer.attention_out.bias, x, layer.attention_norm);
+  const Tensor inner = bias_gelu(layer.expand(attended), layer.expand.bias);
+  return add_layer_norm(layer.contract(inner), layer.contract.bias, attended, layer.output_norm);
+}
+
+Tensor Bert::Projection::operator()(const Tensor& x, const Tensor& added) const {
+  kernels::PackedWeight used = packed;
+  Tensor out = linear(x, {weight, precision, &used}, added);
+  require(used.layout == packed.layout, "the text model was loaded for another instruction set");
+  return out;
 }
 
 }  // namespace weir

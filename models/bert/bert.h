@@ -33,10 +33,16 @@ class Bert {
  private:
   class Reader;
 
+  /// A linear layer. The CPU keeps only its packed copy, which halves the model's memory or better. There,
+  /// `weight` gives the shape alone.
   struct Projection {
     Tensor weight;  ///< [out, in]
     Tensor bias;
-    mutable kernels::PackedWeight packed;
+    Precision precision;
+    kernels::PackedWeight packed;
+
+    /// x weight' + added
+    Tensor operator()(const Tensor& x, const Tensor& added = {}) const;
   };
 
   struct Layer {
