@@ -16,7 +16,7 @@ class Backend {
   enum class Direction { kToDevice, kToHost };
   using Work = std::function<void()>;
 
-  explicit Backend(Device kind) : device(kind), pool(std::make_shared<Pool>(*this)) {}
+  explicit Backend(Device kind) : device(kind) {}
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
@@ -30,6 +30,9 @@ class Backend {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) = 0;
 
+  /// Where the calling thread's new buffers come from.
+  virtual std::shared_ptr<Pool>& pool() = 0;
+
   /// When a copy returns, the host's side of it is done with.
   virtual void copy(void* to, const void* from, std::size_t bytes, Direction direction) = 0;
   virtual void set_bytes(void* memory, int value, std::size_t bytes) = 0;
@@ -39,7 +42,6 @@ class Backend {
   virtual Work capture(const Work& work) = 0;
 
   const Device device;
-  std::shared_ptr<Pool> pool;  ///< where new buffers come from
 };
 
 Backend& cpu_backend();

@@ -33,6 +33,12 @@ class CpuBackend : public Backend {
   }
   void release(void* memory) override { std::free(memory); }
 
+  // A block that a thread has just freed is still in that thread's cache.
+  std::shared_ptr<Pool>& pool() override {
+    thread_local std::shared_ptr<Pool> own = std::make_shared<Pool>(*this);
+    return own;
+  }
+
   void copy(void* to, const void* from, std::size_t bytes, Direction) override {
     std::memcpy(to, from, bytes);
   }

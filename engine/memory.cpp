@@ -19,6 +19,7 @@ std::size_t size_class(std::size_t bytes) {
 
 void* Pool::take(std::size_t bytes) {
   const std::size_t size = size_class(bytes);
+  const std::scoped_lock lock(mutex_);
   if (std::vector<void*>& blocks = waiting_[size]; !blocks.empty()) {
     void* block = blocks.back();
     blocks.pop_back();
@@ -34,9 +35,13 @@ void* Pool::take(std::size_t bytes) {
   return block;
 }
 
-void Pool::give_back(void* block, std::size_t bytes) { waiting_[size_class(bytes)].push_back(block); }
+void Pool::give_back(void* block, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  waiting_[size_class(bytes)].push_back(block);
+}
 
 void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
   for (const auto& [size, blocks] : waiting_) {
     for (void* block : blocks) backend_.release(block);
   }
@@ -46,7 +51,7 @@ void Pool::trim() {
 Buffer::Buffer(Stream stream, Index bytes) {
   // Even an empty buffer has an address, since a null view means an absent argument.
   const auto size = static_cast<std::size_t>(std::max<Index>(bytes, 1));
-  const std::shared_ptr<Pool>& pool = stream.backend().pool;
+  const std::shared_ptr<Pool>& pool = stream.backend().pool();
   block_ = {pool->take(size), [pool, size](void* block) { pool->give_back(block, size); }};
   if (kEmulated) stream.backend().set_bytes(data(), 0xff, size);
 }

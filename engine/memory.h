@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <unordered_map>
 #include <vector>
 
@@ -30,6 +31,7 @@ class Pool {
 
  private:
   Backend& backend_;
+  std::recursive_mutex mutex_;
   std::unordered_map<std::size_t, std::vector<void*>> waiting_;  // by size class
 };
 

@@ -10,10 +10,10 @@ namespace {
 class PoolScope {
  public:
   PoolScope(Backend& backend, std::shared_ptr<Pool> pool)
-      : backend_(backend), outer_(std::exchange(backend.pool, std::move(pool))) {}
+      : backend_(backend), outer_(std::exchange(backend.pool(), std::move(pool))) {}
   PoolScope(const PoolScope&) = delete;
   PoolScope& operator=(const PoolScope&) = delete;
-  ~PoolScope() { backend_.pool = std::move(outer_); }
+  ~PoolScope() { backend_.pool() = std::move(outer_); }
 
  private:
   Backend& backend_;
@@ -26,7 +26,7 @@ class PoolScope {
 StepGraph::StepGraph(Stream stream, std::function<void()> step)
     : stream_(stream),
       step_(std::move(step)),
-      pool_(stream.is_cpu() ? stream.backend().pool : std::make_shared<Pool>(stream.backend())) {}
+      pool_(stream.is_cpu() ? stream.backend().pool() : std::make_shared<Pool>(stream.backend())) {}
 
 void StepGraph::run() {
   const PoolScope scope(stream_.backend(), pool_);

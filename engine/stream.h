@@ -35,7 +35,7 @@ std::string why_no_gpu();
 class Backend;
 
 /// A handle to a device's queue of work and its memory. Work runs in the order given: at once on the CPU,
-/// and later on a GPU. One host thread at a time may use a stream.
+/// and later on a GPU. Any threads may share the CPU's stream, and one at a time may use a GPU's.
 class Stream {
  public:
   explicit Stream(Device device = Device::kCpu);

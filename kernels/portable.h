@@ -20,6 +20,7 @@
 
 WEIR_BEGIN_KERNELS
 
+WEIR_INLINE Floats relu(Floats x) { return select(x < 0.0F, 0.0F, x); }
 WEIR_INLINE Floats sigmoid(Floats x) { return 1.0F / (1.0F + exp(-x)); }
 WEIR_INLINE Floats tanh(Floats x) { return 2.0F * sigmoid(2.0F * x) - 1.0F; }
 

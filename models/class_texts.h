@@ -17,6 +17,7 @@ struct ClassTexts {
   Classes classes;                   ///< those of training, then the others that have a prompt
   std::vector<std::string> prompts;  ///< one for each class, then that of `kAnyAttack`
   std::vector<float> embeddings;     ///< [prompts, width]
+  std::vector<Index> counts;         ///< the training flows of each of the first classes
 
   Index width() const { return std::ssize(embeddings) / std::ssize(prompts); }
 };

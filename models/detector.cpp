@@ -19,7 +19,10 @@ std::vector<std::string> list_of(const io::SafetensorsFile& file, const std::str
 }
 
 ClassTexts texts_of(const io::SafetensorsFile& file, const Classes& trained) {
-  ClassTexts texts{{list_of(file, "text_classes")}, list_of(file, "prompts"), file.floats(kEmbeddings)};
+  ClassTexts texts{{list_of(file, "text_classes")},
+                   list_of(file, "prompts"),
+                   file.floats(kEmbeddings),
+                   nlohmann::json::parse(file.metadata("class_counts")).get<std::vector<Index>>()};
   require(texts.classes.size() >= trained.size() && std::ssize(texts.prompts) == texts.classes.size() + 1,
           "its prompts do not fit its classes");
   return texts;
@@ -81,6 +84,7 @@ void Detector::save(const std::filesystem::path& path) const {
   if (texts) {
     tensors.push_back({kEmbeddings, {std::ssize(texts->prompts), texts->width()}, texts->embeddings});
     metadata["text_classes"] = nlohmann::json(texts->classes.names).dump();
+    metadata["class_counts"] = nlohmann::json(texts->counts).dump();
     metadata["prompts"] = nlohmann::json(texts->prompts).dump();
   }
   io::write_safetensors(path, tensors, metadata);

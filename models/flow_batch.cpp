@@ -54,7 +54,10 @@ Tensor FlowBatch::mirror(const std::vector<Index>& values) {
 
 void FlowBatch::load(const EncodedFlows& flows, std::span<const Sample> samples) {
   host_.fill(flows, samples);
-  if (layout_.relation) keys_.fill(flows, samples);
+  if (layout_.relation) {
+    keys_.fill(flows, samples);
+    keys_.mark_lone_flows();
+  }
   if (const Index count = layout_.sampled_neighbours; count > 0) {
     const NeighbourSampler sampler(flows, samples, layout_.sample_key);
     std::ranges::fill(drawn_, kNone);

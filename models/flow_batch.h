@@ -50,7 +50,7 @@ class FlowBatch {
   Tensor window_labels;
   std::optional<WindowGraphs> graphs;
   std::vector<Graph> cluster_graphs;
-  std::array<Tensor, 3> relation_keys;  ///< [B * W] each, as in `FlowKeys`
+  std::array<Tensor, 3> relation_keys;  ///< [B * W] each, as `FlowKeys::mark_lone_flows` leaves them
   Tensor neighbours;                    ///< [B * W * K] flows
   Tensor neighbour_counts;              ///< [B * W]: K or 0
 

@@ -39,7 +39,8 @@ void read(io::Settings& settings, SplitOptions& options) {
 }
 
 void read(io::Settings& settings, TrainingOptions& options) {
-  settings.read("epochs", options.epochs, {0, 1'000'000}, "0 for 10, or for 600 steps if that is more");
+  settings.read("epochs", options.epochs, {0, 1'000'000}, "0 for 10, or for as many as take fewest_steps");
+  settings.read("fewest_steps", options.fewest_steps, {1, 1'000'000'000}, "where epochs is 0");
   settings.read("batch", options.batch, {1, 65536}, "windows per step, or flows for a model without windows");
   settings.read("learning_rate", options.learning_rate, {0, 10},
                 "Adam's first rate, which a cosine takes to 0");

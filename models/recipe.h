@@ -11,7 +11,8 @@
 namespace weir {
 
 struct TrainingOptions {
-  Index epochs = 0;  ///< 0 asks for `kUsualEpochs`, or for as many as take `kFewestSteps`
+  Index epochs = 0;  ///< 0 asks for 10, or for as many as take `fewest_steps`
+  Index fewest_steps = 600;
   Index batch = 16;  ///< in windows
   float learning_rate = 1e-3F;
   float weight_decay = 0;
@@ -20,9 +21,6 @@ struct TrainingOptions {
   double class_weight_power = -0.25;
   WindowOrder order = WindowOrder::kDealt;
   SmoteOptions smote;
-
-  static constexpr Index kUsualEpochs = 10;
-  static constexpr Index kFewestSteps = 600;
 };
 
 /// Every choice that goes into a detector, apart from its data.

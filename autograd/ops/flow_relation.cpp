@@ -12,8 +12,11 @@ using kernels::Write;
 
 BySide<Tensor> for_each_side(const auto& make) { return {make(0), make(1), make(2)}; }
 
-kernels::Sides view(const BySide<Groups>& sides, const BySide<Tensor>& summaries) {
-  const auto side = [&](int i) { return kernels::Side{sides[i].keys.span<Index>(), summaries[i].matrix()}; };
+kernels::Sides view(const BySide<Groups>& sides, const BySide<Tensor>& summaries,
+                    const BySide<Tensor>& tables = {}) {
+  const auto side = [&](int i) {
+    return kernels::Side{sides[i].keys.span<Index>(), summaries[i].matrix(), tables[i].matrix()};
+  };
   return {side(0), side(1), side(2)};
 }
 
@@ -28,10 +31,11 @@ Tensor group_sums(const Tensor& x, const Groups& groups, const Tensor& weights) 
 }
 
 void neighbour_sum(const Tensor& x, const BySide<Groups>& sides, const Tensor& sending,
-                   const Tensor& receiving, const Backward::Destination& to) {
+                   const Tensor& receiving, const Backward::Destination& to,
+                   const BySide<Tensor>& tables = {}) {
   const BySide<Tensor> sums = for_each_side([&](int i) { return group_sums(x, sides[i], sending); });
-  run(x.stream(), kernels::NeighbourSum{x.matrix(), view(sides, sums), sending.span(), receiving.span(),
-                                        to.gradient.matrix(), to.write});
+  run(x.stream(), kernels::NeighbourSum{x.matrix(), view(sides, sums, tables), sending.span(),
+                                        receiving.span(), to.gradient.matrix(), to.write});
 }
 
 Tensor group_top_two(const Tensor& x, const Groups& groups) {
@@ -75,7 +79,8 @@ Tensor neighbour_max(const Tensor& x, const FlowRelation& relation) {
     return relation.senders ? x + log(relation.senders) : x;  // a silent flow sends minus infinity
   }();
   const BySide<Tensor> top_two = for_each_side([&](int i) { return group_top_two(sent, relation.sides[i]); });
-  Tensor out = combine(sent, relation.sides, top_two, {}, Reduce::kMax);
+  Tensor out = x.new_empty({x.rows(), x.columns()});
+  run(x.stream(), kernels::NeighbourMax{sent.matrix(), view(relation.sides, top_two), out.matrix()});
   record({x}, {&out}, [sent, relation, top_two, out](Backward& pass) {
     const Tensor ties = out.new_empty(out.shape());
     neighbour_matches(out, sent, {}, relation.sides, top_two, {ties, Write::kAssign});
@@ -106,19 +111,15 @@ Tensor aggregate(const Tensor& x, const FlowRelation& relation, Reduce reduce) {
   return out;
 }
 
-Tensor summarize(const Tensor& x, const Groups& groups, Reduce reduce) {
-  return reduce == Reduce::kMax ? group_top_two(x, groups) : group_sums(x, groups, {});
-}
-
-Tensor combine(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& summaries,
-               const Tensor& inverse_degrees, Reduce reduce) {
+Tensor aggregate_part(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& tables,
+                      const Tensor& inverse_degrees, Reduce reduce) {
   Tensor out = x.new_empty({x.rows(), x.columns()});
   if (reduce == Reduce::kMax) {
-    run(x.stream(), kernels::NeighbourMax{x.matrix(), view(sides, summaries), out.matrix()});
+    const BySide<Tensor> top_two = for_each_side([&](int i) { return group_top_two(x, sides[i]); });
+    run(x.stream(), kernels::NeighbourMax{x.matrix(), view(sides, top_two, tables), out.matrix()});
   } else {
-    const Tensor receiving = reduce == Reduce::kMean ? inverse_degrees : Tensor();
-    run(x.stream(),
-        kernels::NeighbourSum{x.matrix(), view(sides, summaries), {}, receiving.span(), out.matrix()});
+    neighbour_sum(x, sides, {}, reduce == Reduce::kMean ? inverse_degrees : Tensor(), {out, Write::kAssign},
+                  tables);
   }
   return out;
 }

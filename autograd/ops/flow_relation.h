@@ -26,12 +26,10 @@ struct FlowRelation {
 /// flows, and its values and gradients are those of `aggregate` on the listed edges.
 Tensor aggregate(const Tensor& x, const FlowRelation& relation, Reduce reduce);
 
-// Its two halves, outside any tape, for a caller that knows of more members of the groups than x holds.
-
-/// What a flow needs to know of each group: its sum, or for a maximum [largest | second largest].
-Tensor summarize(const Tensor& x, const Groups& groups, Reduce reduce);
-
-Tensor combine(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& summaries,
-               const Tensor& inverse_degrees, Reduce reduce);
+/// The same, outside any tape, for a part of a larger graph. `tables` holds the summaries of the groups that
+/// reach beyond it: sums, or for a maximum [largest | second largest]. `kernels::Side` says how a key points
+/// there.
+Tensor aggregate_part(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& tables,
+                      const Tensor& inverse_degrees, Reduce reduce);
 
 }  // namespace weir

@@ -12,11 +12,10 @@ Tensor bilstm(const Tensor& x, const LstmWeights& weights, const Tensor& lengths
           "a recurrent weight is [8H, H], not ", recurrent.shape());
   const Index hidden = recurrent.size(1);
   const Shape by_direction{2, 4 * hidden, hidden};
-  const std::vector<Tensor> inputs{x, weights.input.value, weights.bias, recurrent};
-
-  const Product projection = Product::linear(x, weights.input.value, weights.input.precision);
-  const Tensor gates = x.new_empty(x.shape().with(-1, 8 * hidden));
-  projection.forward(gates, weights.bias, weights.input.packed);
+  const Projection projection{{x}, weights.input, weights.bias};
+  std::vector<Tensor> inputs = projection.inputs();
+  inputs.push_back(recurrent);
+  const Tensor gates = projection.forward();
 
   Tensor out = x.new_empty(x.shape().with(-1, 2 * hidden));
   const Tensor cells = is_recorded(inputs) ? x.new_empty(out.shape()) : Tensor();

@@ -20,6 +20,12 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {
 /// bias    [out], optional
 Tensor linear(const Tensor& x, const Weight& weight, const Tensor& bias = {});
 
+using kernels::Activation;
+
+/// activation(linear(concat(parts))), with no pass over memory for either the joining or the activation.
+Tensor linear(const std::vector<Tensor>& parts, const Weight& weight, const Tensor& bias,
+              Activation activation);
+
 /// A linear layer for each group of columns, such as a head. It gives [..., groups * out].
 ///
 /// x       [..., groups * in]

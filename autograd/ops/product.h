@@ -1,7 +1,6 @@
 #pragma once
 
-#include "autograd/tape.h"
-#include "kernels/matmul/matmul.h"
+#include "autograd/parameters.h"
 
 // What the ops that contain a product share.
 
@@ -16,20 +15,17 @@ struct Reading {
   kernels::Operand operator()(const Tensor& x) const { return {matrices(x), transposed}; }
 };
 
-/// out = a b + bias, as the op's inputs 0, 1 and 2.
-struct Product {
-  Tensor a;
-  Reading read_a;
-  Tensor b;
-  Reading read_b;
-  Reading read_out;
-  Precision precision;
+/// A linear layer over the columns of several tensors. An op that has one lists `inputs()` first.
+struct Projection {
+  std::vector<Tensor> parts;
+  Weight weight;
+  Tensor bias;
 
-  void forward(const Tensor& out, const Tensor& bias, kernels::PackedWeight* packed_b) const;
+  std::vector<Tensor> inputs() const;
+  Tensor forward(kernels::Activation activation = kernels::Activation::kIdentity) const;
+
+  /// From the gradient before the activation.
   void backward(Backward& pass, const Tensor& grad_out) const;
-
-  /// x weight'
-  static Product linear(const Tensor& x, const Tensor& weight, Precision precision);
 };
 
 }  // namespace weir

@@ -32,6 +32,7 @@ class CudaBackend : public Backend {
     return memory;
   }
   void release(void* memory) override { cudaFree(memory); }
+  std::shared_ptr<Pool>& pool() override { return pool_; }
 
   // The runtime stages pageable host memory before it returns, so an upload needs no wait.
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
@@ -79,6 +80,7 @@ class CudaBackend : public Backend {
 
   cudaDeviceProp card_{};
   cudaStream_t stream_ = nullptr;
+  std::shared_ptr<Pool> pool_ = std::make_shared<Pool>(*this);
   bool capturing_ = false;
 };
 

@@ -93,7 +93,7 @@ struct Unary {
   Grid work() const { return {y.rows, y.columns}; }
 };
 
-/// grad_x = grad_y * function'(x)
+/// grad_x = grad_y * function'(x), which may be the same memory.
 template <class Function>
 struct UnaryBackward {
   Unary<Function> forward;

@@ -24,7 +24,7 @@ WEIR_INLINE void compute(const Binary<Function>& k, Index row, Lanes at) {
 
 // Each function, and its slope at x, where it gave y.
 
-WEIR_INLINE Floats apply(Relu, Floats x) { return select(x < 0.0F, 0.0F, x); }
+WEIR_INLINE Floats apply(Relu, Floats x) { return relu(x); }
 WEIR_INLINE Floats slope(Relu, Floats, Floats y) { return select(y > 0.0F, 1.0F, 0.0F); }
 
 WEIR_INLINE Floats apply(Elu, Floats x) { return select(x > 0.0F, x, exp(x) - 1.0F); }

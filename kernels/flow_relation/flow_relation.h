@@ -11,12 +11,26 @@
 
 namespace weir::kernels {
 
-/// One of the three groupings of the flows.
+/// One of the three groupings of the flows. A flow's key is a row of `summaries`, or `kNone` for padding, or:
+///
+///   kAlone        the flow is its group's only member, so no summary need be made
+///   table_key(r)  the group has members elsewhere too, and its summary is row r of `table`
 struct Side {
-  Span<const Index> keys;         ///< [flows]: each one's group, or `kNone` for padding
+  Span<const Index> keys;         ///< [flows]
   Matrix<const float> summaries;  ///< [groups, ...]
+  Matrix<const float> table;      ///< optional
 
-  WEIR_ANYWHERE const float* of(Index flow) const { return summaries.row(keys[flow]); }
+  static constexpr Index kAlone = -2;
+
+  /// It is its own inverse, and negative for any other kind of key.
+  WEIR_ANYWHERE static constexpr Index table_key(Index row) { return -3 - row; }
+
+  /// Null for a flow that is alone.
+  WEIR_ANYWHERE const float* of(Index flow) const {
+    const Index key = keys[flow];
+    if (key == kAlone) return nullptr;
+    return key >= 0 ? summaries.row(key) : table.row(table_key(key));
+  }
 };
 
 struct Sides {
@@ -28,8 +42,10 @@ struct Sides {
 
   void check(Index flows, Index width) const {
     for (const Side& side : {sources, destinations, pairs}) {
-      require(side.keys.size == flows && side.summaries.columns == width, "the keys ", side.keys,
-              " and summaries ", side.summaries, " do not fit ", flows, " flows and a width of ", width);
+      require(side.keys.size == flows && side.summaries.columns == width &&
+                  (!side.table || side.table.columns == width),
+              "the keys ", side.keys, " and summaries ", side.summaries, " do not fit ", flows,
+              " flows and a width of ", width);
     }
   }
 };

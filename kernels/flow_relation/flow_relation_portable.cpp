@@ -9,8 +9,8 @@ WEIR_INLINE void compute(const NeighbourSum& k, Index flow, Lanes at) {
   if (!k.sums.is_padding(flow)) {
     // Each difference is exact where a group has no other members, and loses least where it has few.
     const Floats own = (k.sending ? k.sending[flow] : 1.0F) * at(k.rows.row(flow));
-    total =
-        (at(k.sums.sources.of(flow)) - own) + (at(k.sums.destinations.of(flow)) - at(k.sums.pairs.of(flow)));
+    const auto sum = [&](const Side& side) { return side.of(flow) == nullptr ? own : at(side.of(flow)); };
+    total = (sum(k.sums.sources) - own) + (sum(k.sums.destinations) - sum(k.sums.pairs));
     if (k.receiving) total = k.receiving[flow] * total;
   }
   write(k.write, at, k.out.row(flow), total);
@@ -26,6 +26,7 @@ WEIR_INLINE void compute(const NeighbourMax& k, Index flow, Lanes at) {
   Floats top = -INFINITY;
   if (!k.top_two.is_padding(flow)) {
     const auto without_self = [&](const float* two) {
+      if (two == nullptr) return Floats(-INFINITY);
       return select(at(k.rows.row(flow)) == at(two), at(two + k.rows.columns), at(two));
     };
     top = max(without_self(k.top_two.sources.of(flow)), without_self(k.top_two.destinations.of(flow)));
@@ -38,11 +39,13 @@ WEIR_INLINE void compute(const NeighbourMatches& k, Index flow, Lanes at) {
   if (!k.top_two.is_padding(flow)) {
     const Index width = k.rows.columns;
     const Floats own = at(k.own.row(flow));
-    const auto in_group = [&](const Side& top_two, const Side& matches) {
-      const Floats second = select(own == at(top_two.of(flow) + width), at(matches.of(flow) + width), 0.0F);
-      return select(own == at(top_two.of(flow)), at(matches.of(flow)), second);
-    };
     const Floats self = select(own == at(k.rows.row(flow)), k.values ? at(k.values.row(flow)) : 1.0F, 0.0F);
+    const auto in_group = [&](const Side& top_two, const Side& matches) {
+      const float* two = top_two.of(flow);
+      if (two == nullptr) return self;
+      return select(own == at(two), at(matches.of(flow)),
+                    select(own == at(two + width), at(matches.of(flow) + width), 0.0F));
+    };
     total = (in_group(k.top_two.sources, k.matches.sources) - self) +
             (in_group(k.top_two.destinations, k.matches.destinations) -
              in_group(k.top_two.pairs, k.matches.pairs));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "engine/memory.h"
 #include "kernels/kernel.h"
 
@@ -19,23 +21,30 @@ inline std::string to_text(const Operand& operand) {
   return join(operand.values, operand.transposed ? " transposed" : "");
 }
 
-/// A weight in the layout that CPU products read, kept from call to call. Its owner resets it when the weight
-/// changes. The first product after that fills it, and later ones with the same layout use it.
+/// A weight, or several parts of one, in the layout that CPU products read, kept from call to call. Its owner
+/// resets it when the weight changes, and the first product after that fills it.
 struct PackedWeight {
-  struct Layout {
-    Index count = 0;
-    Index rows = 0;
-    Index panel_columns = 0;
-    bool transposed = false;
-    Precision precision = Precision::kFp32;
-    bool operator==(const Layout&) const = default;
+  struct Source {
+    const float* data;
+    Index count;
+    Index rows;
+    Index panel_columns;
+    bool transposed;
+    Precision precision;
+    bool operator==(const Source&) const = default;
+  };
+  struct Part {
+    Source source;
+    Scratch<float> words;
   };
 
-  Layout layout;
-  Scratch<float> words;
+  std::vector<Part> parts;
 };
 
-/// out[i] = a[i] b[i] + bias, or out[i] += that.
+/// What a product does to its finished output.
+enum class Activation { kIdentity, kRelu };
+
+/// out[i] = a[i] b[i] + bias, or out[i] += that; and then its activation.
 struct Matmul {
   Operand a;               ///< [count, m, k]
   Operand b;               ///< [count, k, n]
@@ -44,6 +53,7 @@ struct Matmul {
   Write write = Write::kAssign;
   Precision precision = Precision::kFp32;
   PackedWeight* packed_b = nullptr;  ///< optional
+  Activation activation = Activation::kIdentity;
 
   void check() const {
     require(a.columns() == b.rows() && a.values.count == b.values.count, "cannot multiply ", a, " by ", b);

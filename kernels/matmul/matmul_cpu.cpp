@@ -3,7 +3,6 @@
 
 #include "kernels/matmul/matmul.h"
 
-#include "engine/backend.h"
 #include "kernels/portable.h"
 // After the vocabulary:
 #include "kernels/matmul/panels.h"
@@ -24,6 +23,7 @@ struct Tile {
   Matrix<float> out;
   const float* bias;
   Write write;
+  bool rectify;
 };
 
 template <class Arithmetic, Index Rows>
@@ -43,11 +43,15 @@ template <class Arithmetic, Index Rows>
     }
   }
   const Matrix<float> out = tile.out;
-  const Write mode = tile.write;
+  const bool adds = tile.write == Write::kAdd;
+  const bool rectifies = tile.rectify;
   WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) {
     const Lanes at = lanes_within(v * kLanes, out.columns);
     const Floats bias = tile.bias != nullptr ? at(tile.bias) : 0.0F;
-    WEIR_UNROLL for (Index r = 0; r < Rows; ++r) write(mode, at, out.row(r), sums[r][v] + bias);
+    WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
+      const Floats value = sums[r][v] + (adds ? at(out.row(r)) + bias : bias);
+      at.store(out.row(r), rectifies ? relu(value) : value);
+    }
   }
 }
 
@@ -62,8 +66,7 @@ inline constexpr TileFunction kTiles[kTileRows] = {
 inline const TileFunction* tiles_for(Precision precision) {
   if (precision == Precision::kFp32) return kTiles<Fp32>;
 #if HWY_TARGET == HWY_AVX3
-  static const bool native = cpu_backend().has_bf16();
-  if (native) return kTiles<NativeBf16>;
+  if (has_native_bf16()) return kTiles<NativeBf16>;
 #endif
   return kTiles<WidenedBf16>;
 }
@@ -79,6 +82,7 @@ void multiply_block(const Block& block) {
   for (Index first = 0; first == 0 || first < block.b.depth; first += kStretch) {
     tile.depth = std::min(kStretch, block.b.depth - first);
     tile.write = first == 0 ? block.write : Write::kAdd;
+    tile.rectify = block.activation == Activation::kRelu && first + kStretch >= block.b.depth;
     const Index first_value = first * values_per_word(precision);
     const Index values = std::min(kStretch * values_per_word(precision), k - first_value);
     if (block.transposed) {
@@ -104,11 +108,25 @@ PackedOperand::PackedOperand(Stream stream, const Operand& b, Precision precisio
     : depth_(ceil_div(b.rows(), values_per_word(precision))),
       columns_(round_up(b.columns(), kPanelColumns)),
       precision_(precision) {
-  const PackedWeight::Layout layout{b.values.count, b.rows(), kPanelColumns, b.transposed, precision};
-  if (cache != nullptr && cache->layout == layout) {
-    words_ = cache->words;
+  if (cache == nullptr) {
+    pack(stream, b);
     return;
   }
+  static std::mutex mutex;  // threads may share a weight
+  const std::scoped_lock lock(mutex);
+  const PackedWeight::Source source{b.values.first.data, b.values.count, b.rows(),
+                                    kPanelColumns,       b.transposed,   precision};
+  const auto found = std::ranges::find(cache->parts, source, &PackedWeight::Part::source);
+  if (found != cache->parts.end()) {
+    words_ = found->words;
+  } else {
+    pack(stream, b);
+    cache->parts.push_back({source, words_});
+  }
+}
+
+void PackedOperand::pack(Stream stream, const Operand& b) {
+  const Precision precision = precision_;
   words_ = Scratch<float>(stream, b.values.count * columns_ * depth_);
   const Index panels = columns_ / kPanelColumns;
   const Index count = b.values.count * panels;
@@ -143,7 +161,6 @@ PackedOperand::PackedOperand(Stream stream, const Operand& b, Precision precisio
       }
     });
   }
-  if (cache != nullptr) *cache = {layout, words_};
 }
 
 inline void execute(Target, Stream stream, const Matmul& k) {
@@ -170,7 +187,8 @@ inline void execute(Target, Stream stream, const Matmul& k) {
            .b = b[i].from_column(column),
            .out = k.out[i].row_range(row, rows).column_range(column, columns),
            .bias = k.bias ? k.bias.data + column : nullptr,
-           .write = k.write});
+           .write = k.write,
+           .activation = k.activation});
     }
   });
 }

@@ -1,8 +1,6 @@
 // Products on a GPU are cuBLAS's. It counts by columns, where a row-major matrix reads as its own transpose,
 // so out = a b is asked of it as out' = b' a'.
 
-#include <algorithm>
-
 #include "engine/cuda/cublas.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/portable.h"
@@ -31,7 +29,7 @@ inline cublasOperation_t operation(const Operand& operand) {
   return operand.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-inline void execute(Target, Stream stream, const Matmul& k) {
+inline void multiply(Stream stream, const Matmul& k) {
   const bool started = k.bias || k.a.columns() == 0;
   if (started) execute(Target{}, stream, StartProduct{k.out, k.bias, k.write});
   if (k.out.count * k.out.first.size() * k.a.columns() == 0) return;
@@ -49,6 +47,21 @@ inline void execute(Target, Stream stream, const Matmul& k) {
                        as_int(k.out.count),
                        k.precision == Precision::kBf16 ? CUBLAS_COMPUTE_32F_FAST_16BF : CUBLAS_COMPUTE_32F,
                        CUBLAS_GEMM_DEFAULT));
+}
+
+struct Rectify {
+  Matrices<float> out;
+  Grid work() const { return {out.count * out.rows(), out.columns()}; }
+};
+
+WEIR_INLINE void compute(const Rectify& k, Index row, Lanes at) {
+  float* values = k.out[row / k.out.rows()].row(row % k.out.rows());
+  at.store(values, relu(at(values)));
+}
+
+inline void execute(Target, Stream stream, const Matmul& k) {
+  multiply(stream, k);
+  if (k.activation == Activation::kRelu) execute(Target{}, stream, Rectify{k.out});
 }
 
 WEIR_END_KERNELS

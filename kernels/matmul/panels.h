@@ -31,6 +31,8 @@ class PackedOperand {
   Panels operator[](Index i) const { return {words_.data() + i * columns_ * depth_, depth_, precision_}; }
 
  private:
+  void pack(Stream stream, const Operand& b);
+
   Index depth_;
   Index columns_;  // rounded up to whole panels
   Precision precision_;
@@ -45,6 +47,7 @@ struct Block {
   Matrix<float> out;
   const float* bias = nullptr;
   Write write = Write::kAssign;
+  Activation activation = Activation::kIdentity;
 };
 
 /// Runs on the calling thread. Each row's result is the same whatever rows stand beside it.

@@ -30,8 +30,17 @@ struct WidenedBf16 {
 };
 
 #if HWY_TARGET == HWY_AVX3
-/// Highway 1.0 never emits this instruction.
+WEIR_INLINE bool has_native_bf16() { return __builtin_cpu_supports("avx512bf16"); }
+
+/// Highway 1.0 never emits these instructions.
 struct NativeBf16 {
+  /// The 32 values of `low`, `high`, rounded to nearest even.
+  WEIR_INLINE static __m512i round(Floats low, Floats high) {
+    __m512i rounded;
+    asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(rounded) : "v"(high.raw.raw), "v"(low.raw.raw));
+    return rounded;
+  }
+
   WEIR_INLINE static void accumulate(Floats& sum, Floats a, Floats b) {
     __m512 total = sum.raw.raw;
     asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(a.raw.raw), "v"(b.raw.raw));
@@ -48,6 +57,12 @@ WEIR_INLINE Bits round_to_bf16(Floats x) {
 }
 
 WEIR_INLINE Floats pair_up(Floats first, Floats second) {
+#if HWY_TARGET == HWY_AVX3
+  if (has_native_bf16()) {
+    const Bits interleaved = hn::Add(hn::Mul(hn::Iota(kBitsTag, 0), hn::Set(kBitsTag, 0x10001)), hn::Set(kBitsTag, 16U << 16U));
+    return from_bits(Bits{_mm512_permutexvar_epi16(interleaved.raw, NativeBf16::round(first, second))});
+  }
+#endif
   return from_bits(hn::Or(hn::ShiftRight<16>(round_to_bf16(first)), upper_half(round_to_bf16(second))));
 }
 
@@ -82,6 +97,9 @@ WEIR_INLINE Floats words_of(const float* row, Index size, Index word, Precision 
   if (precision == Precision::kFp32) return lanes_within(word, size)(row);
   const Floats low = lanes_within(2 * word, size)(row);
   const Floats high = lanes_within(2 * word + kLanes, size)(row);
+#if HWY_TARGET == HWY_AVX3
+  if (has_native_bf16()) return from_bits(Bits{NativeBf16::round(low, high)});
+#endif
   return pair_up(evens(low, high), odds(low, high));
 }
 

@@ -92,7 +92,6 @@ struct Gather {
   Span<const Index> indices;
   Matrix<float> out;
   Write write = Write::kAssign;
-  bool keep_missing = false;  ///< leaves `out` as it is where there would be zeros for want of a row
 
   /// Optional, for the backward of a maximum: zeros also wherever `own[i]` differs from `maxima[indices[i]]`.
   Matrix<const float> own;

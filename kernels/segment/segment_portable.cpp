@@ -166,8 +166,6 @@ WEIR_INLINE void compute(const Gather& k, Index row, Lanes at) {
   if (index >= 0 && index < k.rows.rows) {
     value = at(k.rows.row(index));
     if (k.own) value = select(at(k.own.row(row)) == at(k.maxima.row(index)), value, 0.0F);
-  } else if (k.keep_missing) {
-    return;
   }
   write(k.write, at, k.out.row(row), value);
 }

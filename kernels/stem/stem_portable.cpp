@@ -5,10 +5,17 @@
 WEIR_BEGIN_KERNELS
 
 WEIR_INLINE void compute(const BuildCode& k, Index row, Team team) {
-  team.each(k.out.columns, [&](Lanes at) { at.store(k.out.row(row), 0.0F); });
+  // Numbers of one column each, as the min-max codes give, are their own positions.
+  const Index plain = k.code.offsets[k.code.numbers] == k.code.numbers ? k.code.numbers : 0;
+  team.each(plain, [&](Lanes at) {
+    const Floats position = at(k.code.positions.row(row));
+    at.store(k.out.row(row), select(position > 1.0F, 1.0F, select(position > 0.0F, position, 0.0F)));
+  });
+  team.each(k.out.columns - plain, [&](Lanes at) { at.store(k.out.row(row) + plain, 0.0F); });
   team.sync();
-  team.each(k.code.features(), [&](Lanes at) {
-    at.each_column([&](Index feature) {
+  team.each(k.code.features() - plain, [&](Lanes at) {
+    at.each_column([&](Index later) {
+      const Index feature = plain + later;
       const Code::Point point = k.code.locate(row, feature);
       float* own = &k.out(row, k.code.offsets[feature]);
       const bool number = feature < k.code.numbers;

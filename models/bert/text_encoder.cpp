@@ -86,8 +86,8 @@ TextEncoder::TextEncoder(const std::filesystem::path& folder, Placement placemen
 TextEncoder::~TextEncoder() {
   const Stream stream = parts_->placement.stream;
   parts_.reset();
-  stream.backend().pool->trim();
-  cpu_backend().pool->trim();
+  stream.backend().pool()->trim();
+  cpu_backend().pool()->trim();
 }
 
 Index TextEncoder::width() const { return parts_->config.width; }

@@ -43,6 +43,13 @@ std::vector<std::int32_t> Classes::label_rows(const io::FlowTable& table) const 
   return labels;
 }
 
+std::vector<Index> Classes::count_rows(const io::FlowTable& table, std::span<const Index> rows) const {
+  const std::vector<std::int32_t> labels = label_rows(table);
+  std::vector<Index> counts(size());
+  for (const Index row : rows) ++counts.at(labels[row]);
+  return counts;
+}
+
 Index Classes::find(std::string_view name) const {
   const auto found = std::ranges::find(names, name);
   return found == names.end() ? kNone : found - names.begin();

@@ -24,6 +24,9 @@ struct Classes {
   /// The class number of each row; kNone where it has no label, or one that is not in the list.
   std::vector<std::int32_t> label_rows(const io::FlowTable& table) const;
 
+  /// How many of these labelled rows each class has.
+  std::vector<Index> count_rows(const io::FlowTable& table, std::span<const Index> rows) const;
+
   Index size() const { return std::ssize(names); }
   Index find(std::string_view name) const;            ///< kNone if absent
   Index benign() const { return find(io::kBenign); }  ///< kNone if absent

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
+#include "kernels/flow_relation/flow_relation.h"
 #include "kernels/segment/segments.h"
 
 namespace weir {
 
-FlowKeys::FlowKeys(Index capacity) : table_(std::bit_ceil<std::uint64_t>(2 * capacity)) {
+FlowKeys::FlowKeys(Index capacity)
+    : table_(std::bit_ceil<std::uint64_t>(2 * capacity)), renumbered_(capacity) {
   for (std::vector<Index>& side : keys) side.resize(capacity, kNone);
 }
 
@@ -29,6 +32,17 @@ void FlowKeys::fill(const EncodedFlows& flows, std::span<const Sample> samples) 
   number(0, [&](std::size_t i) { return flows.sources[samples[i].row]; });
   number(1, [&](std::size_t i) { return flows.destinations[samples[i].row]; });
   number(2, [&](std::size_t i) { return keys[0][i] * counts[1] + keys[1][i]; });
+}
+
+void FlowKeys::mark_lone_flows() {
+  for (int side = 0; side < 3; ++side) {
+    const std::span<Index> real(keys[side].begin(), std::ranges::find(keys[side], kNone));
+    const std::span<Index> groups = std::span(renumbered_).first(std::exchange(counts[side], 0));
+    std::ranges::fill(groups, 0);
+    for (const Index key : real) ++groups[key];
+    for (Index& size : groups) size = size == 1 ? kernels::Side::kAlone : counts[side]++;
+    for (Index& key : real) key = groups[key];
+  }
 }
 
 NeighbourSampler::NeighbourSampler(const EncodedFlows& flows, std::span<const Sample> samples, RandomKey key)

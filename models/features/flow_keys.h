@@ -20,6 +20,10 @@ class FlowKeys {
   /// Overwrites the keys, and allocates nothing.
   void fill(const EncodedFlows& flows, std::span<const Sample> samples);
 
+  /// Gives a flow that shares its key with no other `kernels::Side::kAlone`, and numbers the rest anew. That
+  /// leaves at most half as many keys as flows.
+  void mark_lone_flows();
+
   std::array<std::vector<Index>, 3> keys;  ///< [capacity] each, `kNone` for padding
   std::array<Index, 3> counts{};           ///< of distinct keys
 
@@ -30,6 +34,7 @@ class FlowKeys {
   };
 
   std::vector<Slot> table_;  // open addressing, at most half full
+  std::vector<Index> renumbered_;
 };
 
 /// Draws neighbours evenly and with replacement, without listing them.

@@ -75,14 +75,12 @@ class HgatLstm : public Model {
     Tensor sequence_view = h_sequence + steps_to_graph_(h_sequence, clusters);
 
     if (per_flow()) {
-      const auto host_at = [&](const Groups& end) {
-        return gather(hosts, end).view(x.shape().with(-1, hosts.columns()));
-      };
-      graph_view = graph_view +
-                   (*edge_)(concat({host_at(batch.graphs->sources), host_at(batch.graphs->destinations), x}));
+      const Tensor edges =
+          (*edge_)({gather(hosts, batch.graphs->sources), gather(hosts, batch.graphs->destinations), x});
+      graph_view = graph_view + edges.view(x.shape().with(-1, graph_.width()));
       sequence_view = sequence_view + steps;
     }
-    return {head_(concat({graph_norm_(graph_view), sequence_norm_(sequence_view)})), link_loss};
+    return {head_({graph_norm_(graph_view), sequence_norm_(sequence_view)}), link_loss};
   }
 
   bool per_flow() const { return options_.verdict == Verdict::kFlow; }

@@ -28,7 +28,7 @@ Hierarchy::Output Hierarchy::operator()(const Tensor& flows, const FlowBatch& ba
   const WindowGraphs& graphs = *batch.graphs;
   const Tensor leaving = segment_reduce(flows, graphs.sources, Reduce::kMean);
   const Tensor arriving = segment_reduce(flows, graphs.destinations, Reduce::kMean);
-  const Tensor hosts = elu(gat1_(input_(concat({leaving, arriving, graphs.degrees})), graphs.batch.graph));
+  const Tensor hosts = elu(gat1_(input_({leaving, arriving, graphs.degrees}), graphs.batch.graph));
 
   const Pooled first = pool1_(hosts.view({flows.size(0), 2 * layout_.window, host_width()}), graphs.batch);
   const Graph& middle = batch.cluster_graphs[0];

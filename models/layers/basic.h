@@ -15,6 +15,11 @@ class Linear {
 
   Tensor operator()(const Tensor& x) const { return linear(x, weight_, bias_); }
 
+  /// Over the columns of all the parts.
+  Tensor operator()(const std::vector<Tensor>& parts, Activation activation = Activation::kIdentity) const {
+    return linear(parts, weight_, bias_, activation);
+  }
+
  private:
   const Parameter& weight_;
   const Parameter& bias_;
@@ -79,7 +84,10 @@ class Mlp {
         dropout_(module / "dropout", options.dropout),
         output_(module / "output", options.hidden, options.out) {}
 
-  Tensor operator()(const Tensor& x) const { return output_(dropout_(relu(hidden_(x)))); }
+  Tensor operator()(const std::vector<Tensor>& parts) const {
+    return output_(dropout_(hidden_(parts, Activation::kRelu)));
+  }
+  Tensor operator()(const Tensor& x) const { return (*this)(std::vector{x}); }
 
  private:
   Linear hidden_;

@@ -31,7 +31,9 @@ class SageConv {
   Tensor operator()(const Tensor& x, const Neighbourhood& neighbours) const;
 
   /// From a summary that is already made.
-  Tensor update(const Tensor& x, const Tensor& summary) const { return relu(linear_(concat({x, summary}))); }
+  Tensor update(const Tensor& x, const Tensor& summary) const {
+    return linear_({x, summary}, Activation::kRelu);
+  }
 
   /// The LSTM's summary of `rows`, [flows * K, in]: the last state of each direction.
   Tensor read_sample(const Tensor& rows, const Tensor& counts) const;

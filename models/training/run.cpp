@@ -94,8 +94,10 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
           " needs benign flows, and there are none");
   const Split split = split_flows(table, plan.recipe.split, plan.recipe.key("split"));
   std::optional<ClassTexts> texts;
-  if (described)
+  if (described) {
     texts = describe_classes(classes, prompts, plan.recipe.texts == Recipe::Texts::kNames, embedder(plan));
+    texts->counts = classes.count_rows(table, split.training);
+  }
   Detector detector(plan.recipe, Encoding::fit(table, split.training, plan.recipe.encoding),
                     std::move(classes), plan.placement, std::move(texts));
   const EncodedFlows flows = detector.encode(std::move(table));

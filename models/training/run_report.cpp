@@ -74,7 +74,8 @@ std::string metrics_json(const RunPlan& plan, const RunResult& result) {
   for (const EpochRecord& epoch : history.epochs) {
     epochs.push_back({{"loss", epoch.loss},
                       {"validation_accuracy", to_number(epoch.validation.accuracy)},
-                      {"validation_macro_f1", to_number(epoch.validation.macro_f1)}});
+                      {"validation_macro_f1", to_number(epoch.validation.macro_f1)},
+                      {"validation_binary_macro_f1", to_number(epoch.validation.binary.macro_f1)}});
   }
   Json all{{"model", plan.recipe.model}, {"test", Json::parse(to_json(result.test()))}};
   if (result.on_test_data) all["held_out"] = Json::parse(to_json(result.held_out));

@@ -4,32 +4,37 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/segment/segment.h"
+#include "kernels/flow_relation/flow_relation.h"
 
 namespace weir {
 namespace {
 
-/// A stable counting sort of `order` by each one's host.
-std::vector<Index> sorted_by(const std::vector<Index>& order, Index hosts, const auto& host_of) {
-  std::vector<Index> next(hosts);
-  for (const Index place : order) ++next[host_of(place)];
+struct Flow {
+  std::int32_t source;
+  std::int32_t destination;
+  Index place;
+};
+
+/// A stable counting sort.
+void sort_by(std::vector<Flow>& flows, std::int32_t Flow::* host) {
+  std::vector<Index> next(std::ranges::max(flows, {}, host).*host + 1);
+  for (const Flow& flow : flows) ++next[flow.*host];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
-  std::vector<Index> sorted(order.size());
-  for (const Index place : order) sorted[next[host_of(place)]++] = place;
-  return sorted;
+  std::vector<Flow> sorted(flows.size());
+  for (const Flow& flow : flows) sorted[next[flow.*host]++] = flow;
+  flows = std::move(sorted);
 }
 
-/// Adds one part's summary of a group to that of the parts before it. Sums are kept in double.
-void merge(std::span<double> total, const float* part, Reduce reduce) {
+/// Takes some columns of one more member into its group's summary. Sums are kept in double.
+void take_in(std::span<const float> values, double* summary, Index width, Reduce reduce) {
   if (reduce != Reduce::kMax) {
-    std::transform(total.begin(), total.end(), part, total.begin(), std::plus());
+    std::transform(values.begin(), values.end(), summary, summary, std::plus());
     return;
   }
-  const std::size_t width = total.size() / 2;
-  for (std::size_t i = 0; i < width; ++i) {
-    total[width + i] =
-        std::max({total[width + i], double{part[width + i]}, std::min(total[i], double{part[i]})});
-    total[i] = std::max(total[i], double{part[i]});
+  for (const double value : values) {
+    summary[width] = std::max(summary[width], std::min(*summary, value));
+    *summary = std::max(*summary, value);
+    ++summary;
   }
 }
 
@@ -37,111 +42,124 @@ void merge(std::span<double> total, const float* part, Reduce reduce) {
 
 PartedGraph::PartedGraph(Stream stream, const EncodedFlows& flows, std::span<const Index> rows,
                          Index part_size)
-    : stream_(stream),
-      flows_(flows),
-      rows_(rows),
-      part_size_(part_size),
-      order_(rows.size()),
-      keys_(std::min(part_size, std::ssize(rows))) {
-  const auto source = [&](Index place) { return flows.sources[rows[place]]; };
-  const auto destination = [&](Index place) { return flows.destinations[rows[place]]; };
-  std::iota(order_.begin(), order_.end(), 0);
-  Index hosts = 0;
-  for (const Index place : order_)
-    hosts = std::max<Index>(hosts, std::max(source(place), destination(place)) + 1);
-  order_ = sorted_by(sorted_by(order_, hosts, destination), hosts, source);
+    : stream_(stream), part_size_(part_size) {
+  require(!rows.empty() && rows.size() < INT32_MAX, "a graph takes from 1 to ", INT32_MAX - 1, " flows, not ",
+          rows.size());
+  BySide<std::vector<std::int32_t>> groups;
+  {
+    std::vector<Flow> sorted(rows.size());
+    for (Index place = 0; place < std::ssize(rows); ++place)
+      sorted[place] = {flows.sources[rows[place]], flows.destinations[rows[place]], place};
+    sort_by(sorted, &Flow::destination);
+    sort_by(sorted, &Flow::source);
+    order_.resize(rows.size());
+    for (std::vector<std::int32_t>& side : groups) side.resize(rows.size());
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+      const Flow& flow = sorted[i];
+      order_[i] = flow.place;
+      groups[0][i] = flow.source;
+      groups[1][i] = flow.destination;
+      if (i > 0)
+        groups[2][i] = groups[2][i - 1] +
+                       (flow.source == groups[0][i - 1] && flow.destination == groups[1][i - 1] ? 0 : 1);
+    }
+  }
+  std::vector<Index> degrees(rows.size(), -1);
+  for (int side = 0; side < 3; ++side) add_side(sides_[side], groups[side], degrees, side < 2 ? 1 : -1);
+  inverse_degrees_.resize(rows.size());
+  std::ranges::transform(degrees, inverse_degrees_.begin(),
+                         [](Index degree) { return 1 / static_cast<float>(std::max<Index>(degree, 1)); });
+}
 
-  groups_[0].resize(hosts);
-  groups_[1].resize(hosts);
-  pairs_.reserve(order_.size());
-  for (Index position = 0; position < std::ssize(order_); ++position) {
-    const Index place = order_[position];
-    const Index before = position > 0 ? order_[position - 1] : kNone;
-    if (before == kNone || source(place) != source(before) || destination(place) != destination(before))
-      groups_[2].emplace_back();
-    pairs_.push_back(std::ssize(groups_[2]) - 1);
-    const BySide<Group*> groups = groups_of(position);
-    for (int side = 0; side < 3; ++side) {
-      Group& group = *groups[side];
-      const Index part = position / part_size;
-      if (group.size++ == 0) group.first_part = part;
-      if (group.first_part != part && group.table_row == kNone) group.table_row = table_sizes_[side]++;
+void PartedGraph::add_side(Side& side, const std::vector<std::int32_t>& groups, std::vector<Index>& degrees,
+                           int sign) const {
+  struct Group {
+    std::int32_t size = 0;
+    std::int32_t last = 0;  // position
+    std::int32_t key = kNone;
+  };
+  std::vector<Group> known(std::ranges::max(groups) + 1);
+  for (std::int32_t i = 0; i < std::ssize(groups); ++i) known[groups[i]] = {known[groups[i]].size + 1, i};
+
+  side.keys.resize(groups.size());
+  side.own_groups.resize(parts());
+  for (Index part = 0; part < parts(); ++part) {
+    const Index end = std::min((part + 1) * part_size_, std::ssize(groups));
+    for (Index i = part * part_size_; i < end; ++i) {
+      Group& group = known[groups[i]];
+      if (group.key == kNone && group.size == 1) group.key = kernels::Side::kAlone;
+      if (group.key == kNone) {
+        group.key = static_cast<std::int32_t>(group.last < end ? side.own_groups[part]++
+                                                               : kernels::Side::table_key(side.table_rows++));
+      }
+      side.keys[i] = group.key;
+      degrees[i] += sign * group.size;
     }
   }
 }
 
-BySide<PartedGraph::Group*> PartedGraph::groups_of(Index position) {
-  const Index row = rows_[order_[position]];
-  return {&groups_[0][flows_.sources[row]], &groups_[1][flows_.destinations[row]],
-          &groups_[2][pairs_[position]]};
-}
-
-PartedGraph::Part PartedGraph::part_at(Index first) {
-  const Index count = std::min(part_size_, std::ssize(order_) - first);
-  Part part{.places = std::span(order_).subspan(first, count)};
-  for (const Index place : part.places) part.samples.push_back({rows_[place]});
-  keys_.fill(flows_, part.samples);
-  for (int side = 0; side < 3; ++side) {
-    part.groups[side] =
-        Groups::by_key(Tensor::from(stream_, std::span(keys_.keys[side]).first(count)), keys_.counts[side]);
-    part.table_rows[side].resize(keys_.counts[side]);
-  }
-  std::vector<float> inverse_degrees(count);
-  for (Index i = 0; i < count; ++i) {
-    const BySide<Group*> groups = groups_of(first + i);
-    for (int side = 0; side < 3; ++side) part.table_rows[side][keys_.keys[side][i]] = groups[side]->table_row;
-    inverse_degrees[i] = 1.0F / static_cast<float>(std::max<Index>(
-                                    groups[0]->size + groups[1]->size - groups[2]->size - 1, 1));
-  }
-  part.inverse_degrees = Tensor::from(stream_, {count, 1}, inverse_degrees);
-  return part;
-}
-
-void PartedGraph::for_each_part(const std::function<void(const Part&)>& visit) {
-  for (Index first = 0; first < std::ssize(order_); first += part_size_) visit(part_at(first));
-}
-
-PartedGraph::Tables PartedGraph::summarize(const std::function<Tensor(const Part&)>& input, Reduce reduce) {
-  if (table_sizes_ == BySide<Index>{}) return {};
-  BySide<std::vector<double>> totals;
-  Index width = 0;
-  for_each_part([&](const Part& part) {
-    const Tensor x = input(part);
-    for (int side = 0; side < 3; ++side) {
-      const Tensor summary = weir::summarize(x, part.groups[side], reduce).to(Stream());
-      width = summary.columns();
-      totals[side].resize(table_sizes_[side] * width, reduce == Reduce::kMax ? -INFINITY : 0);
-      const Matrix<const float> rows = summary.matrix();
-      parallel_for(rows.rows, grain_for(width), [&](Index begin, Index end) {
-        for (Index group = begin; group < end; ++group) {
-          const Index row = part.table_rows[side][group];
-          if (row != kNone)
-            merge(std::span(totals[side]).subspan(row * width, width), rows.row(group), reduce);
-        }
-      });
+void PartedGraph::visit_parts(Index first, Index count, const std::function<void(const Part&)>& visit) const {
+  parallel_for(count, stream_.is_cpu() ? 1 : count, [&](Index begin, Index end) {
+    for (Index number = first + begin; number < first + end; ++number) {
+      const std::span<const Index> rest = std::span(order_).subspan(number * part_size_);
+      visit({number, rest.first(std::min(part_size_, std::ssize(rest)))});
     }
   });
+}
+
+// A wave of parts is computed at once. Then each thread adds its own columns of them to the tables, in the
+// order of the flows, so no result depends on the threads.
+PartedGraph::Tables PartedGraph::summarize(const std::function<Tensor(const Part&)>& input,
+                                           Reduce reduce) const {
+  if (parts() == 1) return {};
+  const Index copies = reduce == Reduce::kMax ? 2 : 1;
+  const Index wave_size = stream_.is_cpu() ? 8 * thread_count() : 1;
+  BySide<std::vector<double>> totals;
+  Index width = 0;
+  for (Index first = 0; first < parts(); first += wave_size) {
+    std::vector<Tensor> wave(std::min(wave_size, parts() - first));
+    visit_parts(first, std::ssize(wave),
+                [&](const Part& part) { wave[part.number - first] = input(part).to(Stream()); });
+    width = wave.front().columns();
+    for (int side = 0; side < 3; ++side)
+      totals[side].resize(sides_[side].table_rows * copies * width, copies == 2 ? -INFINITY : 0);
+
+    parallel_for(width, round_up(ceil_div(width, thread_count()), 16), [&](Index begin, Index end) {
+      Index position = first * part_size_;
+      for (const Tensor& part : wave) {
+        const Matrix<const float> x = part.matrix();
+        for (Index row = 0; row < x.rows; ++row, ++position) {
+          for (int side = 0; side < 3; ++side) {
+            const Index table_row = kernels::Side::table_key(sides_[side].keys[position]);
+            if (table_row < 0) continue;
+            take_in({x.row(row) + begin, x.row(row) + end}, &totals[side][table_row * copies * width + begin],
+                    width, reduce);
+          }
+        }
+      }
+    });
+  }
   Tables tables;
   for (int side = 0; side < 3; ++side) {
     const std::vector<double> total = std::move(totals[side]);
-    tables[side] =
-        Tensor::from(stream_, {table_sizes_[side], width}, std::vector<float>(total.begin(), total.end()));
+    const Tensor rounded = Tensor::empty(Stream(), {sides_[side].table_rows, copies * width});
+    std::ranges::copy(total, rounded.span().data);
+    tables[side] = rounded.to(stream_);
   }
   return tables;
 }
 
 Tensor PartedGraph::aggregate(const Part& part, const Tensor& x, const Tables& tables, Reduce reduce) const {
-  BySide<Tensor> summaries;
+  const auto own = [&](const auto& all) {
+    return std::span(all).subspan(part.number * part_size_, part.places.size());
+  };
+  BySide<Groups> groups;
   for (int side = 0; side < 3; ++side) {
-    summaries[side] = weir::summarize(x, part.groups[side], reduce);
-    if (!tables[side]) continue;
-    const Tensor rows = Tensor::from(stream_, part.table_rows[side]);
-    run(stream_, kernels::Gather{.rows = tables[side].matrix(),
-                                 .indices = rows.span<Index>(),
-                                 .out = summaries[side].matrix(),
-                                 .keep_missing = true});
+    const std::vector<Index> keys(own(sides_[side].keys).begin(), own(sides_[side].keys).end());
+    groups[side] = Groups::by_key(Tensor::from(stream_, keys), sides_[side].own_groups[part.number]);
   }
-  return combine(x, part.groups, summaries, part.inverse_degrees, reduce);
+  return aggregate_part(x, groups, tables, Tensor::from(stream_, {x.rows(), 1}, own(inverse_degrees_)),
+                        reduce);
 }
 
 }  // namespace weir

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "autograd/ops/flow_relation.h"
-#include "models/features/flow_keys.h"
+#include "models/features/encoding.h"
 
 namespace weir {
 
@@ -14,11 +14,8 @@ namespace weir {
 class PartedGraph {
  public:
   struct Part {
+    Index number;
     std::span<const Index> places;  ///< of its flows among the graph's rows
-    std::vector<Sample> samples;
-    BySide<Groups> groups;
-    BySide<std::vector<Index>> table_rows;  ///< for each group, or `kNone` if it lies within this part
-    Tensor inverse_degrees;                 ///< in the whole graph
   };
 
   /// The summaries of the groups that span parts, for one input.
@@ -26,34 +23,32 @@ class PartedGraph {
 
   PartedGraph(Stream stream, const EncodedFlows& flows, std::span<const Index> rows, Index part_size);
 
-  void for_each_part(const std::function<void(const Part&)>& visit);
+  /// On the CPU each thread takes whole parts, which then stay in its cache from one op to the next.
+  void for_each_part(const std::function<void(const Part&)>& visit) const { visit_parts(0, parts(), visit); }
 
   /// One pass over the parts. `input` gives a part's rows.
-  Tables summarize(const std::function<Tensor(const Part&)>& input, Reduce reduce);
+  Tables summarize(const std::function<Tensor(const Part&)>& input, Reduce reduce) const;
 
-  /// What `aggregate` would give these flows on the whole graph.
+  /// What `aggregate` would give the part's rows on the whole graph.
   Tensor aggregate(const Part& part, const Tensor& x, const Tables& tables, Reduce reduce) const;
 
  private:
-  /// A source, a destination or a pair.
-  struct Group {
-    Index size = 0;
-    Index first_part = 0;
-    Index table_row = kNone;
+  struct Side {
+    std::vector<std::int32_t> keys;  ///< [flows] in pair order, as `kernels::Side` reads them
+    std::vector<Index> own_groups;   ///< [parts]: how many groups of several flows lie within each
+    Index table_rows = 0;
   };
 
-  Part part_at(Index first);
-  BySide<Group*> groups_of(Index position);
+  Index parts() const { return ceil_div(std::ssize(order_), part_size_); }
+  void add_side(Side& side, const std::vector<std::int32_t>& groups, std::vector<Index>& degrees,
+                int sign) const;
+  void visit_parts(Index first, Index count, const std::function<void(const Part&)>& visit) const;
 
   Stream stream_;
-  const EncodedFlows& flows_;
-  std::span<const Index> rows_;
   Index part_size_;
-  std::vector<Index> order_;  // places in `rows_`, by pair
-  std::vector<Index> pairs_;  // the number of each one's pair
-  BySide<std::vector<Group>> groups_;
-  BySide<Index> table_sizes_{};
-  FlowKeys keys_;
+  std::vector<Index> order_;  // places in the rows, by pair
+  BySide<Side> sides_;
+  std::vector<float> inverse_degrees_;  // in pair order
 };
 
 }  // namespace weir

@@ -18,12 +18,20 @@ Tensor texts_of(const Problem& problem, Stream stream) {
   return Tensor::from(stream, {std::ssize(texts.prompts), texts.width()}, texts.embeddings);
 }
 
+/// A class that has only a text counts as one flow.
+Tensor attack_log_counts(const ClassTexts& texts, Stream stream) {
+  std::vector<float> counts(texts.counts.begin(), texts.counts.end());
+  counts.resize(texts.classes.size());
+  return log(clamp_min(Tensor::from(stream, {texts.classes.size() - 1}, std::span(counts).subspan(1)), 1));
+}
+
 }  // namespace
 
 TriFusion::TriFusion(const Module& module, const Problem& problem, const Options& options)
     : options_(options),
       code_(problem.code),
       texts_(texts_of(problem, module.model().stream())),
+      log_counts_(attack_log_counts(*problem.texts, texts_.stream())),
       key_(module.key()),
       parameters_(module.model()),
       traffic_head_(module / "traffic_head", traffic_head(options)),
@@ -46,11 +54,12 @@ BatchLayout TriFusion::layout() const {
 }
 
 Neighbourhood TriFusion::neighbourhood(const FlowBatch& batch) const {
-  const auto group = [&](const Tensor& keys) { return Groups::by_key(keys, batch.capacity()); };
+  const auto group = [&](const Tensor& keys) { return Groups::by_key(keys, batch.capacity() / 2); };
   Neighbourhood neighbours;
   if (const auto& keys = batch.relation_keys; keys[0])
     neighbours.relation.emplace(BySide<Groups>{group(keys[0]), group(keys[1]), group(keys[2])});
-  if (batch.neighbours) neighbours.sample = {group(batch.neighbours), batch.neighbour_counts};
+  if (batch.neighbours)
+    neighbours.sample = {Groups::by_key(batch.neighbours, batch.capacity()), batch.neighbour_counts};
   return neighbours;
 }
 
@@ -74,7 +83,8 @@ Tensor TriFusion::anchors() const {
 
 Tensor TriFusion::compare(const Mlp& head, const Tensor& structure, const Tensor& table,
                           const Tensor& anchors) const {
-  const Tensor fused = structure && table ? concat({structure, table}) : (structure ? structure : table);
+  std::vector<Tensor> fused{structure, table};
+  std::erase_if(fused, [](const Tensor& part) { return !part; });
   return linear(l2_normalize(head(fused)), anchors);
 }
 
@@ -115,8 +125,9 @@ Tensor TriFusion::loss(const FlowBatch& batch, const ClassLoss&) const {
 Tensor TriFusion::probabilities(const Tensor& similarities) const {
   if (options_.rule == Rule::kNearest) return softmax(slice(similarities, -1, 0, classes()));
   const Tensor sides = softmax(slice(similarities, -1, classes(), 2));
-  return concat(
-      {slice(sides, -1, 0, 1), slice(sides, -1, 1, 1) * softmax(slice(similarities, -1, 1, classes() - 1))});
+  // InfoNCE learns log p(class | flow) - log p(class), so the classes' sizes are put back.
+  const Tensor attacks = softmax(slice(similarities, -1, 1, classes() - 1) + log_counts_);
+  return concat({slice(sides, -1, 0, 1), slice(sides, -1, 1, 1) * attacks});
 }
 
 Index TriFusion::verdict(std::span<const float> probabilities) const {
@@ -157,7 +168,7 @@ Recipe trifusion_recipe(io::Settings& settings) {
   require<UsageError>(options.use_graph || options.use_table, "use_graph and use_table cannot both be false");
   return {.texts = use_prompts ? Recipe::Texts::kPrompts : Recipe::Texts::kNames,
           .encoding = {.code = NumberCode::kLogMinmax},
-          .training = {.batch = 1024, .uses_class_loss = false},
+          .training = {.fewest_steps = 1500, .batch = 1024, .uses_class_loss = false},
           .build = [options](const Module& module, const Problem& problem) {
             return std::make_unique<TriFusion>(module, problem, options);
           }};

@@ -63,6 +63,7 @@ class TriFusion : public Model {
   Options options_;
   CodeLayout code_;
   Tensor texts_;
+  Tensor log_counts_;  // [classes - 1], of the attacks
   RandomKey key_;
   const Parameters& parameters_;
   std::vector<SageConv> graph_layers_;

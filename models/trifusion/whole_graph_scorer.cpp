@@ -9,7 +9,7 @@ namespace weir {
 namespace {
 
 /// A CPU is fastest while a part stays in its cache, and a GPU needs more to be kept busy.
-Index usual_part_size(const Detector& detector) { return detector.placement.stream.is_cpu() ? 2048 : 65536; }
+Index usual_part_size(const Detector& detector) { return detector.placement.stream.is_cpu() ? 192 : 65536; }
 
 }  // namespace
 
@@ -18,11 +18,13 @@ WholeGraphScorer::WholeGraphScorer(const Detector& detector, const TriFusion& mo
       model_(model),
       part_size_(part_size > 0 ? part_size : usual_part_size(detector)) {}
 
-Tensor WholeGraphScorer::code(const EncodedFlows& flows, std::span<const Sample> samples) const {
-  const Tensor positions = Tensor::empty(Stream(), {std::ssize(samples), flows.features()});
-  const Matrix<float> rows = positions.matrix();
-  parallel_for(rows.rows, grain_for(rows.columns), [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) std::ranges::copy(flows.row(samples[i].row), rows.row(i));
+Tensor WholeGraphScorer::code(const EncodedFlows& flows, std::span<const Index> rows,
+                              std::span<const Index> places) const {
+  const Tensor positions = Tensor::empty(Stream(), {std::ssize(places), flows.features()});
+  const Matrix<float> picked = positions.matrix();
+  parallel_for(picked.rows, grain_for(picked.columns), [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) __builtin_prefetch(flows.row(rows[places[i]]).data());
+    for (Index i = begin; i < end; ++i) std::ranges::copy(flows.row(rows[places[i]]), picked.row(i));
   });
   return model_.code(positions.to(detector().placement.stream));
 }
@@ -30,7 +32,7 @@ Tensor WholeGraphScorer::code(const EncodedFlows& flows, std::span<const Sample>
 // Each layer takes one pass, which computes the layers below it again, and the verdicts take one more.
 void WholeGraphScorer::encode_in_passes(const EncodedFlows& flows, std::span<const Index> rows,
                                         const Judge& judge) const {
-  PartedGraph graph(detector().placement.stream, flows, rows, part_size_);
+  const PartedGraph graph(detector().placement.stream, flows, rows, part_size_);
   const std::vector<SageConv>& layers = model_.graph_layers();
   std::vector<PartedGraph::Tables> tables;
   const auto through_known_layers = [&](const PartedGraph::Part& part, Tensor x) {
@@ -40,11 +42,13 @@ void WholeGraphScorer::encode_in_passes(const EncodedFlows& flows, std::span<con
   };
   for (const SageConv& layer : layers) {
     tables.push_back(graph.summarize(
-        [&](const PartedGraph::Part& part) { return through_known_layers(part, code(flows, part.samples)); },
+        [&](const PartedGraph::Part& part) {
+          return through_known_layers(part, code(flows, rows, part.places));
+        },
         layer.reduce()));
   }
   graph.for_each_part([&](const PartedGraph::Part& part) {
-    const Tensor x = code(flows, part.samples);
+    const Tensor x = code(flows, rows, part.places);
     judge(part.places, x, layers.empty() ? Tensor() : through_known_layers(part, x));
   });
 }
@@ -54,16 +58,11 @@ void WholeGraphScorer::encode_from_samples(const EncodedFlows& flows, std::span<
                                            const Judge& judge) const {
   const BatchLayout layout = model_.layout();
   const Index count = layout.sampled_neighbours;
-  const std::vector<Sample> all = samples_of(rows);
-  const NeighbourSampler sampler(flows, all, layout.sample_key);
+  const NeighbourSampler sampler(flows, samples_of(rows), layout.sample_key);
 
   const std::function<Tensor(std::span<const Index>, std::size_t)> output = [&](std::span<const Index> places,
                                                                                 std::size_t layers) {
-    if (layers == 0) {
-      std::vector<Sample> samples;
-      for (const Index place : places) samples.push_back(all[place]);
-      return code(flows, samples);
-    }
+    if (layers == 0) return code(flows, rows, places);
     std::vector<Index> drawn(places.size() * count);
     std::vector<Index> counts(places.size());
     for (std::size_t i = 0; i < places.size(); ++i)
@@ -74,7 +73,7 @@ void WholeGraphScorer::encode_from_samples(const EncodedFlows& flows, std::span<
     return layer.update(output(places, layers - 1), summary);
   };
 
-  const Index step = ceil_div(part_size_, count * count);
+  const Index step = ceil_div(std::max<Index>(part_size_, 4096), count * count);
   for (Index first = 0; first < std::ssize(rows); first += step) {
     std::vector<Index> places(std::min(step, std::ssize(rows) - first));
     std::iota(places.begin(), places.end(), first);

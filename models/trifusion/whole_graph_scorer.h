@@ -20,7 +20,7 @@ class WholeGraphScorer : public Scorer {
   void fill(const EncodedFlows& flows, std::span<const Index> rows, Scores& scores) override;
   void encode_in_passes(const EncodedFlows& flows, std::span<const Index> rows, const Judge& judge) const;
   void encode_from_samples(const EncodedFlows& flows, std::span<const Index> rows, const Judge& judge) const;
-  Tensor code(const EncodedFlows& flows, std::span<const Sample> samples) const;
+  Tensor code(const EncodedFlows& flows, std::span<const Index> rows, std::span<const Index> places) const;
 
   const TriFusion& model_;
   Index part_size_;

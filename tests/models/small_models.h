@@ -39,7 +39,10 @@ class SimulatedFlows : public FolderTest {
     const Recipe recipe = read_recipe(model, settings);
     const Classes classes = Classes::for_training(table);
     std::optional<ClassTexts> texts;
-    if (recipe.texts != Recipe::Texts::kUnused) texts = describe_classes(classes, {}, false, hash_texts);
+    if (recipe.texts != Recipe::Texts::kUnused) {
+      texts = describe_classes(classes, {}, false, hash_texts);
+      texts->counts = classes.count_rows(table, rows);
+    }
     return {recipe, Encoding::fit(table, rows, recipe.encoding), classes, {stream}, texts};
   }
 

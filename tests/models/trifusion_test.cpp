@@ -81,6 +81,19 @@ TEST_P(TriFusionScoring, EachRuleGivesItsVerdict) {
   EXPECT_FALSE(attack_anchor("prompt"));
 }
 
+TEST_P(TriFusionScoring, ClassSizesDecideWhichAttackIsNamedButNotWhetherItIsOne) {
+  const auto with_counts = [&](std::vector<Index> counts) {
+    const Detector fresh = detector({});
+    ClassTexts texts = *fresh.texts;
+    texts.counts = std::move(counts);
+    return score(fresh.with_texts(texts), 1, 1).probabilities;
+  };
+  const std::vector<float> even = with_counts({});
+  const std::vector<float> weighted = with_counts({0, 1, 1000});
+  EXPECT_EQ(weighted[0], even[0]);
+  EXPECT_NEAR((weighted[2] / weighted[1]) / (even[2] / even[1]), 1000, 0.1);
+}
+
 TEST(NeighbourSamples, AreEvenOverTheNeighbours) {
   const EncodedFlows flows{.sources = {0, 0, 0, 1, 2}, .destinations = {5, 5, 6, 5, 7}};
   const NeighbourSampler sampler(flows, samples_of(std::vector<Index>{0, 1, 2, 3, 4}), RandomKey(1));

@@ -194,6 +194,24 @@ void add_products(Precision precision) {
               precision});
   }
 
+  // In bf16 a sum near zero may fall on the other side of the kink, so there the bias keeps them all clear of
+  // it.
+  const Input bias = precision == Precision::kFp32 ? Input{{21}} : Input{{21}, 20, 21};
+  add_case({join("linear_relu_of_parts_", precision),
+            {{{9, 5}}, {{9, 0}}, {{9, 300}, -0.2F, 0.2F}, {{21, 305}}, bias},
+            [=](const Tensors& in) {
+              return Tensors{linear({in[0], in[1], in[2]}, {in[3], precision}, in[4], Activation::kRelu)};
+            },
+            [](const Arrays& in) {
+              return Arrays{tabulate({9, 21}, [&](Index i) {
+                const auto term = [&](Index j) {
+                  return (j < 5 ? in[0](i / 21, j) : in[2](i / 21, j - 5)) * in[3](i % 21, j);
+                };
+                return std::max(in[4][i % 21] + sum_over(305, term), 0.0);
+              })};
+            },
+            precision});
+
   for (const bool transposed : {false, true}) {
     add_case(
         {join("grouped_linear_", transposed ? "t_" : "", precision),
