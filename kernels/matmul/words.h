@@ -59,7 +59,8 @@ WEIR_INLINE Bits round_to_bf16(Floats x) {
 WEIR_INLINE Floats pair_up(Floats first, Floats second) {
 #if HWY_TARGET == HWY_AVX3
   if (has_native_bf16()) {
-    const Bits interleaved = hn::Add(hn::Mul(hn::Iota(kBitsTag, 0), hn::Set(kBitsTag, 0x10001)), hn::Set(kBitsTag, 16U << 16U));
+    const Bits interleaved =
+        hn::Add(hn::Mul(hn::Iota(kBitsTag, 0), hn::Set(kBitsTag, 0x10001)), hn::Set(kBitsTag, 16U << 16U));
     return from_bits(Bits{_mm512_permutexvar_epi16(interleaved.raw, NativeBf16::round(first, second))});
   }
 #endif

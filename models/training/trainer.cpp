@@ -18,7 +18,8 @@ History train(Detector& detector, const EncodedFlows& flows, const Split& split,
                      detector.recipe.key("order"));
   const Index windows = std::min(options.batch, ceil_div(order.size(), window));
   const Index epoch_steps = ceil_div(order.size(), windows * window);
-  const Index epochs = options.epochs > 0 ? options.epochs : std::max<Index>(10, ceil_div(options.fewest_steps, epoch_steps));
+  const Index epochs =
+      options.epochs > 0 ? options.epochs : std::max<Index>(10, ceil_div(options.fewest_steps, epoch_steps));
 
   TrainStep step(detector, {windows, epochs * epoch_steps,
                             class_weights(std::span(order.class_counts()).first(detector.classes.size()),

@@ -8,6 +8,7 @@
 #include "engine/stream.h"
 #include "io/files.h"
 #include "tests/harness/support.h"
+#include "tests/harness/tiny_bert.h"
 
 namespace weir {
 namespace {
@@ -72,6 +73,36 @@ TEST_F(Programs, TrainThenEvaluate) {
   EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"], 400);
   EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"],
             scores["classes"]);
+}
+
+TEST_F(Programs, TriFusionScoresWithoutItsTextModelUntilAPromptIsNew) {
+  test::TinyBert().write(path("bert"));
+  test::TinyBert{.layers = 1}.write(path("other-bert"));
+  save("prompts.toml", "mining = 'Someone mines coins on our servers.'\n");
+  const std::string no_cache = "HF_HUB_CACHE=nowhere ";
+  expect_refusal(no_cache + "weir-train trifusion flows.csv --out run", 1, "scripts/fetch-model");
+  expect_refusal("weir-train mlp flows.csv --out run --prompts prompts.toml", 2, "takes no prompts");
+
+  succeed("weir-train trifusion flows.csv --test flows.csv --text-model bert --out run --epochs 8 --batch 64 --set width=16 --set learning_rate=0.01");
+  const json scores = json::parse(succeed(no_cache + "weir-eval run flows.csv --json"));
+  EXPECT_EQ(scores, metrics("run")["test"]);
+  EXPECT_GT(scores["binary"]["macro_f1"], 0.85);
+
+  const std::string with_prompts = no_cache + "weir-eval run flows.csv --json --prompts prompts.toml";
+  EXPECT_NE(json::parse(succeed(with_prompts + " --text-model bert"))["classes"], scores["classes"]);
+  expect_refusal(with_prompts, 1, "scripts/fetch-model");
+  expect_refusal(with_prompts + " --text-model other-bert", 1, "not the one that this detector was trained with");
+}
+
+TEST_F(Programs, ModelsOfFormatOneKeepTheirScores) {
+  const std::string stored = WEIR_SOURCE_DIR "/tests/apps/stored/";
+  const json all = json::parse(io::read_file(stored + "scores.json"));
+  ASSERT_EQ(all.size(), 3);
+  for (const auto& [model, expected] : all.items()) {
+    const json scores = json::parse(succeed(join("weir-eval '", stored, model, ".safetensors' '", stored, "flows.csv' --json --precision fp32")));
+    EXPECT_EQ(scores["confusion"], expected["confusion"]) << model;
+    EXPECT_NEAR(scores["binary"]["roc_auc"].get<double>(), expected["roc_auc"].get<double>(), 1e-6) << model;
+  }
 }
 
 TEST_F(Programs, OneSeedGivesOneModelFile) {
