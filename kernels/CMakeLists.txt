@@ -1,4 +1,14 @@
-weir_layer(kernels USES weir::engine PRIVATE hwy::hwy)
+weir_layer(kernels USES weir::engine PRIVATE hwy::hwy EXCLUDE "kernels/[a-z0-9_]+/ladder/")
+
+# The lower rungs register themselves, so a program links them as objects.
+file(GLOB rungs CONFIGURE_DEPENDS */ladder/*.cu)
+if(WEIR_CUDA_MODE AND rungs)
+  add_library(weir_ladder OBJECT EXCLUDE_FROM_ALL)
+  weir_cuda_sources(weir_ladder ${rungs})
+  target_link_libraries(weir_ladder PUBLIC weir::kernels)
+else()
+  add_library(weir_ladder INTERFACE)
+endif()
 
 # Highway builds AVX-512, AVX2, NEON and one portable fallback.
 target_compile_definitions(weir_kernels PRIVATE

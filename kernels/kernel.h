@@ -36,6 +36,10 @@ void run_on_cpu(Stream stream, const Kernel& kernel);
 template <class Kernel>
 void run_on_cuda(Stream stream, const Kernel& kernel);
 
+/// What `run` calls in place of `run_on_cuda`, while a rung of `kernels/ladder.h` is in use.
+template <class Kernel>
+inline void (*rung_in_use)(Stream, const Kernel&) = nullptr;
+
 template <class Kernel>
 void run(Stream stream, const Kernel& kernel) {
   kernel.check();
@@ -43,7 +47,7 @@ void run(Stream stream, const Kernel& kernel) {
     const FlushDenormals flush;
     run_on_cpu(stream, kernel);
   } else if constexpr (kCudaBuilt) {
-    run_on_cuda(stream, kernel);
+    (rung_in_use<Kernel> != nullptr ? rung_in_use<Kernel> : run_on_cuda<Kernel>)(stream, kernel);
   }
 }
 

@@ -24,7 +24,7 @@ target_include_directories(weir_harness PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(weir_harness PUBLIC weir::autograd GTest::gmock)
 
 weir_tests(engine engine weir_harness)
-weir_tests(ops ops weir_harness)
+weir_tests(ops ops weir_harness weir_ladder)
 weir_tests(io io weir::io ZLIB::ZLIB nlohmann_json::nlohmann_json)
 weir_tests(models models weir_harness weir::models nlohmann_json::nlohmann_json)
 weir_tests(apps apps weir::io nlohmann_json::nlohmann_json)

@@ -131,3 +131,7 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int valu
     device.shared_limits[kernel] = value;
   });
 }
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+  return runtime_call(__func__, [&](const Machine& device) { *attributes = {device.architecture()}; });
+}

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <csignal>
@@ -86,6 +87,11 @@ Machine::Machine() : settings(settings_from_environment()) {
 }
 
 const CardFacts& Machine::card() const { return kCards[static_cast<int>(settings.card)]; }
+
+int Machine::architecture() const {
+  const int own = 10 * card().major + card().minor;
+  return settings.architecture == 0 ? own : std::min(own, settings.architecture);
+}
 
 Machine& machine() {
   static auto* const device = new Machine;  // Never destroyed: static objects free device memory at exit.

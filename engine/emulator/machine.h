@@ -46,6 +46,8 @@ struct Capture {
 struct Machine {
   Machine();
   const CardFacts& card() const;
+  /// Of the code that runs: 80 for sm_80.
+  int architecture() const;
 
   /// Captures the work, or does it at once.
   void submit(cudaStream_t stream, Work work);

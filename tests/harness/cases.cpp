@@ -1,11 +1,18 @@
 #include "tests/harness/cases.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "autograd/ops.h"
+#include "kernels/ladder.h"
 #include "kernels/simd/target.h"
 #include "tests/harness/devices.h"
+
+#ifdef WEIR_EMULATED
+#include <weir_emulator.h>
+#endif
 
 namespace weir::test {
 namespace {
@@ -130,6 +137,27 @@ void check(const Case& test, const Expected& expected, Stream stream, bool as_vi
   }
 }
 
+void check_route(const Case& test, const Expected& expected, const Route& route) {
+  SCOPED_TRACE(join("on the rung '", route.rung, "' and the card '", route.card, "'"));
+#ifdef WEIR_EMULATED
+  using emulator::Card;
+  const std::map<std::string, Card> cards{
+      {"t4", Card::kT4}, {"rtx4090", Card::kRtx4090}, {"a100", Card::kA100}, {"h100", Card::kH100}};
+  emulator::Settings settings = emulator::settings();
+  if (!route.card.empty()) settings.card = cards.at(route.card);
+  const emulator::ScopedSettings card(settings);
+#else
+  if (!route.card.empty()) return;
+#endif
+  const kernels::ScopedRung rung(route.rung);
+  kernels::PathLog log;  // NOLINT(misc-const-correctness): kernels write to it
+  check(test, expected, Stream(Device::kCuda), false);
+  if (!route.paths.empty()) {
+    EXPECT_THAT(log.paths, ::testing::UnorderedElementsAreArray(route.paths));
+  }
+  if (!test.large) check(test, expected, Stream(Device::kCuda), true);
+}
+
 class CaseTest : public ::testing::Test {
  public:
   CaseTest(Case test, Device device) : test_(std::move(test)), device_(device) {}
@@ -144,6 +172,8 @@ class CaseTest : public ::testing::Test {
       check(test_, expected, Stream(device_), false);
       if (!test_.large) check(test_, expected, Stream(device_), true);
     }
+    if (device_ == Device::kCpu) return;
+    for (const Route& route : test_.routes) check_route(test_, expected, route);
   }
 
  private:

@@ -20,6 +20,13 @@ struct Input {
   bool contiguous = false;  ///< whether the op demands that
 };
 
+/// One more way through a case on the GPU.
+struct Route {
+  std::string rung;  ///< of `kernels/ladder.h`; without one, the shipped code
+  std::string card;  ///< "t4", "rtx4090", "a100" or "h100"; a route with a card is for the emulator alone
+  std::vector<std::string> paths;  ///< if given, all that `PathLog` must note, in any order
+};
+
 /// An op at one size, beside its float64 reference.
 ///
 /// On each device and CPU instruction set, its outputs must match the reference, and its gradients must match
@@ -37,6 +44,7 @@ struct Case {
   bool large = false;
 
   bool forward_only = false;  ///< for an op that has no gradient
+  std::vector<Route> routes;  ///< taken by the `cuda` test, after the shipped code on the card at hand
 };
 
 /// Registers the tests `Cases.NAME/cpu` and `Cases.NAME/cuda`.

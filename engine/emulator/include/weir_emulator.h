@@ -16,6 +16,8 @@ struct Settings {
   Card card = Card::kH100;
   Schedule schedule = Schedule::kShuffled;
   std::uint32_t seed = 1;  ///< Of the shuffled schedule.
+  int architecture =
+      0;  ///< The newest that the kernels count as compiled for, such as 80. Zero is the card's own.
 };
 
 /// At first the defaults, under WEIR_EMULATOR_CARD, WEIR_EMULATOR_SCHEDULE and WEIR_EMULATOR_SEED.
