@@ -1,5 +1,6 @@
 add_library(weir_emulator STATIC
-  block.cpp cublas.cpp fiber.cpp guards.cpp launch.cpp machine.cpp memory.cpp runtime.cpp streams.cpp warp.cpp)
+  block.cpp cublas.cpp fiber.cpp guards.cpp instructions.cpp launch.cpp machine.cpp memory.cpp runtime.cpp
+  streams.cpp warp.cpp)
 add_library(weir::emulator ALIAS weir_emulator)
 target_include_directories(weir_emulator PUBLIC include)
 target_compile_definitions(weir_emulator PUBLIC WEIR_EMULATED)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "failure.h"
 
@@ -47,12 +48,34 @@ void Scheduler::arrange(std::span<unsigned> indices) {
   if (schedule_ == Schedule::kShuffled) std::ranges::shuffle(indices, random_);
 }
 
+void Cluster::run(uint3 first, Scheduler& scheduler) {
+  std::vector<unsigned> live(blocks.size());
+  std::iota(live.begin(), live.end(), 0);
+  scheduler.arrange(live);
+  for (bool starting = true; !live.empty(); starting = false, ++phase) {
+    std::vector<unsigned> waiting;
+    for (const unsigned rank : live) {
+      // A block starts as late as it can, and so loses what the others stored in it too early.
+      if (starting) blocks[rank]->begin_block({first.x + rank, first.y, first.z}, *this, scheduler);
+      if (blocks[rank]->advance()) waiting.push_back(rank);
+    }
+    live = std::move(waiting);
+  }
+  if (blocks.size() == 1) return;
+  for (const auto& block : blocks) block->end_block();
+}
+
 BlockRunner::BlockRunner() : shared_pages_(kPageBytes + kSharedCapacity) {
   shared_pages_.open(0, kPageBytes + kSharedCapacity);
   forbid(shared_pages_.begin(), kPageBytes + kSharedCapacity);
 }
 
 BlockRunner* BlockRunner::current() { return current_runner; }
+
+BlockRunner& BlockRunner::of_caller() {
+  demand(current_runner, cudaErrorIllegalState, "a device function was called on the host");
+  return *current_runner;
+}
 
 void BlockRunner::begin_launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
   kernel_ = &kernel;
@@ -73,14 +96,21 @@ void BlockRunner::end_launch() {
   forbid(shared_memory(), round_up(shared_bytes_, 8));
 }
 
-void BlockRunner::run_block(Scheduler& scheduler) {
+void BlockRunner::begin_block(uint3 index, Cluster& cluster, Scheduler& scheduler) {
+  index_ = index;
+  cluster_ = &cluster;
   scheduler_ = &scheduler;
-  write_guard(shared_memory() - kSharedGuardBytes,
-              shared_memory() + round_up(shared_bytes_, 8) + kSharedGuardBytes);
+  spoil_shared_memory();
   for (unsigned rank = 0; rank < thread_count_; ++rank) {
     warps_[rank / warpSize].alive |= 1U << (rank % warpSize);
+    threads_[rank]->arrivals = 0;
     ready_.push_back(rank);
   }
+}
+
+bool BlockRunner::advance() {
+  blockIdx = index_;
+  if (ready_.empty()) leave_cluster_barrier();
   wake_from(0);
 
   while (!ready_.empty()) {
@@ -96,7 +126,15 @@ void BlockRunner::run_block(Scheduler& scheduler) {
     if (thread.state == State::kAtWarpOperation) try_warp_operation(thread);
     if (ready_.empty()) open_barrier();
   }
+  if (std::ranges::any_of(warps_, [](const Warp& warp) { return warp.alive != 0; })) return true;
   check_shared_guards();
+  if (cluster_->blocks.size() > 1) spoil_shared_memory();
+  return false;
+}
+
+void BlockRunner::end_block() const {
+  demand(!find_damage(shared_memory(), shared_memory() + round_up(shared_bytes_, 8)), cudaErrorIllegalAddress,
+         "a write to the shared memory of block ", index_, ", which has exited");
 }
 
 void BlockRunner::thread_main() {
@@ -127,6 +165,18 @@ void BlockRunner::wait_for_warp(const WarpOperation& operation, unsigned mask, v
   running_->mask = mask;
   running_->operand = operand;
   suspend(State::kAtWarpOperation);
+}
+
+void BlockRunner::arrive_at_cluster() {
+  ++running_->arrivals;
+  cluster_->phases[cluster_->phase % 2].release();
+}
+
+void BlockRunner::wait_for_cluster(Site site) {
+  running_->site = site;
+  Ordering& ordering = cluster_->phases[cluster_->phase % 2];
+  suspend(State::kAtClusterBarrier);
+  ordering.acquire();
 }
 
 void BlockRunner::note_exit(const Thread& thread) {
@@ -176,13 +226,28 @@ void BlockRunner::open_barrier() {
   for (const Warp& warp : warps_) {
     if (warp.waiting != 0) report_stuck("deadlock");
   }
+  bool for_cluster = false;
   for (unsigned rank = 0; rank < thread_count_; ++rank) {
-    if (threads_[rank]->state == State::kExited) continue;
+    for_cluster |= threads_[rank]->state == State::kAtClusterBarrier;
+    if (threads_[rank]->state != State::kAtBarrier) continue;
     ready_.push_back(rank);
     if (!same_site(threads_[rank]->site, threads_[ready_.front()]->site)) report_stuck("divergent barrier");
   }
+  if (for_cluster && !ready_.empty()) report_stuck("divergent barrier");
+  if (for_cluster) return;
   ++phase_;
   wake_from(0);
+}
+
+void BlockRunner::leave_cluster_barrier() {
+  for (unsigned rank = 0; rank < thread_count_; ++rank) {
+    Thread& thread = *threads_[rank];
+    if (thread.state == State::kExited) continue;
+    demand(thread.arrivals == 1, cudaErrorLaunchFailure, "thread ", thread.index, " of block ", blockIdx,
+           " waits for its cluster at ", thread.site, " after ", thread.arrivals, " arrivals, not one");
+    thread.arrivals = 0;
+    ready_.push_back(rank);
+  }
 }
 
 void BlockRunner::wake_from(std::size_t first) {
@@ -198,6 +263,7 @@ void BlockRunner::report_stuck(const char* problem) const {
     const Thread& thread = *threads_[rank];
     std::string doing = "have exited";
     if (thread.state == State::kAtBarrier) doing = text("wait in __syncthreads at ", thread.site);
+    if (thread.state == State::kAtClusterBarrier) doing = text("wait for the cluster at ", thread.site);
     if (thread.state == State::kAtWarpOperation) {
       doing = text("wait in ", thread.operation->name, " with mask ", mask_text(thread.mask), " at ",
                    thread.site);
@@ -209,6 +275,11 @@ void BlockRunner::report_stuck(const char* problem) const {
     report += text(report.empty() ? ": " : "; ", "threads ", ranges_text(ranks), ' ', doing);
   }
   reject(cudaErrorLaunchFailure, problem, " in block ", blockIdx, report);
+}
+
+void BlockRunner::spoil_shared_memory() const {
+  write_guard(shared_memory() - kSharedGuardBytes,
+              shared_memory() + round_up(shared_bytes_, 8) + kSharedGuardBytes);
 }
 
 void BlockRunner::check_shared_guards() const {

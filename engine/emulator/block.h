@@ -40,6 +40,19 @@ struct WarpOperation {
   bool excuses_exited = false;
 };
 
+class BlockRunner;
+
+/// Blocks that run at the same time. In a plain launch, each block is a cluster of its own.
+struct Cluster {
+  /// Runs the blocks from `first` on along x, each as far ahead of the others as it can. If this throws,
+  /// destroy their runners.
+  void run(uint3 first, Scheduler& scheduler);
+
+  std::span<const std::unique_ptr<BlockRunner>> blocks;
+  Ordering phases[2];  ///< They take turns, as a block's do.
+  unsigned phase = 0;
+};
+
 /// The fibers and the shared memory on which blocks run, one block after another.
 ///
 /// A thread runs until it must wait, notes what for, and yields. All else happens on the host's stack,
@@ -49,21 +62,28 @@ class BlockRunner {
   BlockRunner();
 
   void begin_launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
-  /// Runs the block that blockIdx names. If this throws, destroy the runner.
-  void run_block(Scheduler& scheduler);
+  void begin_block(uint3 index, Cluster& cluster, Scheduler& scheduler);
+  /// Runs until every thread has exited, or else waits for the cluster. Says whether any waits.
+  bool advance();
+  void end_block() const;
   void end_launch();
 
   /// The runner of the thread that calls, or null on the host.
   static BlockRunner* current();
+  /// The same, but it fails on the host.
+  static BlockRunner& of_caller();
 
   // For the running thread:
   std::byte* shared_memory() const { return shared_pages_.begin() + kPageBytes; }
   void wait_for_block(Site site);
   void wait_for_warp(const WarpOperation& operation, unsigned mask, void* operand, Site site);
+  void arrive_at_cluster();
+  void wait_for_cluster(Site site);
+  const Cluster& cluster() const { return *cluster_; }
   Ordering& warp_ordering() { return warps_[running_->rank / warpSize].ordering; }
 
  private:
-  enum class State { kReady, kAtBarrier, kAtWarpOperation, kExited };
+  enum class State { kReady, kAtBarrier, kAtWarpOperation, kAtClusterBarrier, kExited };
 
   struct Thread {
     Fiber fiber{thread_main};
@@ -74,6 +94,7 @@ class BlockRunner {
     const WarpOperation* operation = nullptr;
     unsigned mask = 0;
     void* operand = nullptr;
+    int arrivals = 0;  ///< At the cluster's barrier, since it last opened.
   };
 
   /// Sets of lanes.
@@ -89,9 +110,11 @@ class BlockRunner {
   void note_exit(const Thread& thread);
   void try_warp_operation(const Thread& thread);
   void open_barrier();
+  void leave_cluster_barrier();
   /// Makes the threads that were just pushed, from ready_[first] on, the next to run.
   void wake_from(std::size_t first);
   [[noreturn]] void report_stuck(const char* problem) const;
+  void spoil_shared_memory() const;
   void check_shared_guards() const;
 
   /// Barriers and the ends of blocks divide time into phases. Two orderings take turns, so that a thread
@@ -101,6 +124,8 @@ class BlockRunner {
 
   const std::function<void()>* kernel_ = nullptr;
   Scheduler* scheduler_ = nullptr;
+  Cluster* cluster_ = nullptr;
+  uint3 index_{};
   std::vector<std::unique_ptr<Thread>> threads_;
   unsigned thread_count_ = 0;
   Thread* running_ = nullptr;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "machine.h"
+#include "weir_emulator/instructions.h"
 
 using namespace weir::emulator;
 
@@ -19,11 +20,7 @@ namespace {
 
 using Size = std::int64_t;
 
-float round_to_bf16(float value) {
-  if (std::isnan(value)) return value;
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  return std::bit_cast<float>((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000);
-}
+float as_bf16(float value) { return std::bit_cast<float>(std::uint32_t{round_to_bf16(value)} << 16U); }
 
 /// A batch of column-major matrices, each `rows` x `columns` after any transposition.
 struct Batch {
@@ -60,7 +57,7 @@ struct Batch {
       for (Size row = 0; row < rows; ++row) {
         const float value =
             element(index * step + (transposed ? row * leading + column : column * leading + row));
-        dense[column * rows + row] = rounded ? round_to_bf16(value) : value;
+        dense[column * rows + row] = rounded ? as_bf16(value) : value;
       }
     }
     return dense;

@@ -10,6 +10,7 @@ namespace weir::emulator {
 namespace {
 
 constexpr std::size_t kMaxParameterBytes = 4096;
+constexpr unsigned kMaxClusterBlocks = 8;  // The portable limit.
 constexpr dim3 kMaxBlock{1024, 1024, 64};
 constexpr dim3 kMaxGrid{0x7FFFFFFF, 65535, 65535};
 
@@ -22,6 +23,21 @@ void check_size(const char* name, dim3 size, dim3 most) {
          " of ", size, " exceeds ", most);
 }
 
+unsigned cluster_blocks(const Machine& device, const cudaLaunchConfig_t& config) {
+  if (config.numAttrs == 0) return 1;
+  const uint3 size = config.attrs->val.clusterDim;
+  demand(config.numAttrs == 1 && config.attrs->id == cudaLaunchAttributeClusterDimension && size.y == 1 &&
+             size.z == 1,
+         cudaErrorNotSupported, "the only launch attribute that is emulated is a cluster along x");
+  demand(device.architecture() >= 90, cudaErrorNotSupported, "clusters need sm_90, not sm_",
+         device.architecture());
+  demand(size.x > 0 && size.x <= kMaxClusterBlocks, cudaErrorInvalidClusterSize, "a cluster has 1 to ",
+         kMaxClusterBlocks, " blocks, not ", size.x);
+  demand(config.gridDim.x % size.x == 0, cudaErrorInvalidClusterSize, "clusters of ", size.x,
+         " blocks do not divide a grid of ", config.gridDim);
+  return size.x;
+}
+
 void check_limits(const Machine& device, const cudaLaunchConfig_t& config, const KernelCall& call) {
   check_size("grid", config.gridDim, kMaxGrid);
   check_size("block", config.blockDim, kMaxBlock);
@@ -31,7 +47,6 @@ void check_limits(const Machine& device, const cudaLaunchConfig_t& config, const
          " is too large to emulate");
   demand(call.parameter_bytes <= kMaxParameterBytes, cudaErrorInvalidValue, call.parameter_bytes,
          " bytes of parameters exceed ", kMaxParameterBytes);
-  demand(config.numAttrs == 0, cudaErrorNotSupported, "launch attributes are not emulated");
 
   const auto opted = device.shared_limits.find(call.kernel);
   const std::size_t limit = opted == device.shared_limits.end()
@@ -41,23 +56,29 @@ void check_limits(const Machine& device, const cudaLaunchConfig_t& config, const
          " bytes of shared memory exceed this kernel's limit of ", limit);
 }
 
-void run_grid(Machine& device, const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
+void run_grid(Machine& device, const cudaLaunchConfig_t& config, unsigned cluster_size,
+              const std::function<void()>& kernel) {
   gridDim = config.gridDim;
   blockDim = config.blockDim;
-  std::vector<unsigned> blocks(volume(gridDim));
-  std::iota(blocks.begin(), blocks.end(), 0);
-  device.scheduler.arrange(blocks);
+  std::vector<unsigned> order(volume(gridDim) / cluster_size);
+  std::iota(order.begin(), order.end(), 0);
+  device.scheduler.arrange(order);
 
   // To TSan, the blocks of one runner happen one after another. Two runners that take turns show it races.
-  const std::size_t count = std::min<std::size_t>(under_tsan() ? 2 : 1, blocks.size());
-  while (device.runners.size() < count) device.runners.push_back(std::make_unique<BlockRunner>());
-  const std::span runners(device.runners.data(), count);
+  // It has no room for the threads of two whole clusters.
+  const std::size_t turns = std::min<std::size_t>(under_tsan() && cluster_size == 1 ? 2 : 1, order.size());
+  while (device.runners.size() < turns * cluster_size)
+    device.runners.push_back(std::make_unique<BlockRunner>());
+  const std::span runners(device.runners.data(), turns * cluster_size);
   for (const auto& runner : runners) runner->begin_launch(config, kernel);
+  Cluster clusters[2];
   try {
-    for (std::size_t turn = 0; turn < blocks.size(); ++turn) {
-      const unsigned block = blocks[turn];
-      blockIdx = {block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y};
-      runners[turn % count]->run_block(device.scheduler);
+    for (std::size_t turn = 0; turn < order.size(); ++turn) {
+      const unsigned block = order[turn] * cluster_size;
+      Cluster& cluster = clusters[turn % turns];
+      cluster.blocks = runners.subspan(turn % turns * cluster_size, cluster_size);
+      cluster.run({block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y},
+                  device.scheduler);
     }
   } catch (const Failure&) {
     device.runners.clear();
@@ -77,10 +98,11 @@ void KernelCall::add_words(const void* argument, std::size_t bytes) {
 cudaError_t launch_kernel(const cudaLaunchConfig_t& config, KernelCall call) {
   return runtime_call("cudaLaunchKernelEx", [&](Machine& device) {
     check_limits(device, config, call);
+    const unsigned cluster_size = cluster_blocks(device, config);
     ++device.counters.launches;
-    device.submit(config.stream, [&device, config, bound = std::move(call)] {
+    device.submit(config.stream, [&device, config, cluster_size, bound = std::move(call)] {
       for (const std::uintptr_t word : bound.words) device.memory.check_argument(word);
-      run_grid(device, config, bound.run_thread);
+      run_grid(device, config, cluster_size, bound.run_thread);
       device.memory.check_guards();
     });
   });
@@ -134,4 +156,13 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute, int valu
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   return runtime_call(__func__, [&](const Machine& device) { *attributes = {device.architecture()}; });
+}
+
+// As if each multiprocessor held one block.
+cudaError_t cudaOccupancyMaxActiveClusters(int* count, const void* kernel, const cudaLaunchConfig_t* config) {
+  return runtime_call(__func__, [&](const Machine& device) {
+    check_limits(device, *config, {.kernel = kernel});
+    demand(config->numAttrs > 0, cudaErrorInvalidValue, "the launch has no cluster size");
+    *count = device.card().multiprocessors / static_cast<int>(cluster_blocks(device, *config));
+  });
 }

@@ -8,12 +8,6 @@
 namespace weir::emulator {
 namespace {
 
-BlockRunner& runner() {
-  BlockRunner* current = BlockRunner::current();
-  demand(current, cudaErrorIllegalState, "a device function was called on the host");
-  return *current;
-}
-
 struct ShuffleOperand {
   std::uint64_t given;
   unsigned offset;
@@ -73,12 +67,12 @@ constexpr WarpOperation kSync{
 
 }  // namespace
 
-void* shared_memory() { return runner().shared_memory(); }
+void* shared_memory() { return BlockRunner::of_caller().shared_memory(); }
 
 std::uint64_t shuffle_bits(Shuffle kind, unsigned mask, std::uint64_t bits, unsigned offset, int width,
                            Site site) {
   ShuffleOperand operand{bits, offset, width};
-  runner().wait_for_warp(kShuffles[static_cast<int>(kind)], mask, &operand, site);
+  BlockRunner::of_caller().wait_for_warp(kShuffles[static_cast<int>(kind)], mask, &operand, site);
   return operand.taken;
 }
 
@@ -86,11 +80,11 @@ std::uint64_t shuffle_bits(Shuffle kind, unsigned mask, std::uint64_t bits, unsi
 
 using namespace weir::emulator;
 
-void __syncthreads(Site site) { runner().wait_for_block(site); }
+void __syncthreads(Site site) { BlockRunner::of_caller().wait_for_block(site); }
 
 // Of the warp's operations, only this one orders memory.
 void __syncwarp(unsigned mask, Site site) {
-  BlockRunner& block = runner();
+  BlockRunner& block = BlockRunner::of_caller();
   block.warp_ordering().release();
   block.wait_for_warp(kSync, mask, nullptr, site);
   block.warp_ordering().acquire();
@@ -100,6 +94,6 @@ void __syncwarp(unsigned mask, Site site) {
 
 unsigned __ballot_sync(unsigned mask, int predicate, Site site) {
   unsigned vote = predicate != 0;
-  runner().wait_for_warp(kBallot, mask, &vote, site);
+  BlockRunner::of_caller().wait_for_warp(kBallot, mask, &vote, site);
   return vote;
 }
