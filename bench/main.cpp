@@ -7,6 +7,7 @@
 
 #include "bench/suite.h"
 #include "engine/backend.h"
+#include "kernels/ladder.h"
 
 namespace weir::bench {
 namespace {
@@ -24,21 +25,36 @@ void time_job(benchmark::State& state, const Job& job, Stream stream, const std:
   state.counters[unit] = {job.amount, benchmark::Counter::kIsIterationInvariantRate};
 }
 
+void add_row(const std::string& name, Device device, Precision precision, const std::string& rung,
+             const std::string& unit, const std::function<Job(Placement)>& prepare) {
+  if (device == Device::kCuda && !why_no_gpu().empty()) return;
+  const Placement placement{Stream(device), precision};
+  if (precision == Precision::kBf16 && !placement.stream.backend().has_bf16()) return;
+  const auto measure = [=](benchmark::State& state) {
+    const kernels::ScopedRung scope(rung);
+    kernels::PathLog log;
+    time_job(state, prepare(placement), placement.stream, unit);
+    std::string label;
+    for (const std::string& path : log.paths) label += join(label.empty() ? "" : " ", path);
+    state.SetLabel(label);
+  };
+  benchmark::RegisterBenchmark(join(name, "/", device, "/", precision).c_str(), measure)
+      ->UseRealTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
 }  // namespace
 
 void add(const std::string& name, const std::string& unit, const std::function<Job(Placement)>& prepare) {
   for (const Device device : {Device::kCpu, Device::kCuda}) {
-    if (device == Device::kCuda && !why_no_gpu().empty()) continue;
-    for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
-      const Placement placement{Stream(device), precision};
-      if (precision == Precision::kBf16 && !placement.stream.backend().has_bf16()) continue;
-      benchmark::RegisterBenchmark(
-          join(name, "/", device, "/", precision).c_str(),
-          [=](benchmark::State& state) { time_job(state, prepare(placement), placement.stream, unit); })
-          ->UseRealTime()
-          ->Unit(benchmark::kMicrosecond);
-    }
+    for (const Precision precision : {Precision::kFp32, Precision::kBf16})
+      add_row(name, device, precision, "", unit, prepare);
   }
+}
+
+void add_rung(const std::string& name, const std::string& rung, Precision precision, const std::string& unit,
+              const std::function<Job(Placement)>& prepare) {
+  add_row(name, Device::kCuda, precision, rung, unit, prepare);
 }
 
 Tensor random_tensor(Stream stream, const Shape& shape, float scale) {
@@ -62,6 +78,7 @@ int main(int argc, char** argv) try {
   benchmark::AddCustomContext("weir_threads", weir::to_text(weir::thread_count()));
   if (weir::kEmulated) benchmark::AddCustomContext("weir_cuda", "emulated, so its times mean nothing");
   weir::bench::add_kernels();
+  weir::bench::add_lstm_ladder();
   weir::bench::add_steps();
   benchmark::RunSpecifiedBenchmarks();
   return 0;

@@ -18,10 +18,16 @@ struct Job {
 /// `unit` is a rate, by the wall clock.
 void add(const std::string& name, const std::string& unit, const std::function<Job(Placement)>& prepare);
 
+/// The same for the GPU and one precision alone, on a rung of `kernels/ladder.h`, or with "" on the shipped
+/// code. The row's label lists the paths that ran: a rung hands down what it cannot do.
+void add_rung(const std::string& name, const std::string& rung, Precision precision, const std::string& unit,
+              const std::function<Job(Placement)>& prepare);
+
 /// Seeded values in [-scale, scale).
 Tensor random_tensor(Stream stream, const Shape& shape, float scale = 1);
 
 void add_kernels();
+void add_lstm_ladder();
 void add_steps();
 
 }  // namespace weir::bench

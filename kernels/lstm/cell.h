@@ -1,4 +1,4 @@
-// One LSTM step for lanes that stand on hidden units, on either device. Include it after
+// One LSTM step for lanes that stand on hidden units, on either device. Include it once, after
 // `kernels/portable.h`.
 
 WEIR_BEGIN_KERNELS
@@ -10,6 +10,7 @@ struct Cursor {
   Index step;
   Index length;
 
+  Cursor() = default;
   WEIR_INLINE Cursor(const BiLstm& k, Index item_number, Index direction_number, Index step_number)
       : item(item_number),
         direction(direction_number),
@@ -26,6 +27,85 @@ struct Cursor {
   }
 };
 
+/// A unit's four gates, or their gradients.
+struct Gates {
+  Floats input = 0.0F;
+  Floats forget = 0.0F;
+  Floats candidate = 0.0F;
+  Floats output = 0.0F;
+
+  /// From a row that has `size` units of each gate in turn.
+  WEIR_INLINE static Gates load(Lanes at, const float* row, Index size) {
+    return {at(row), at(row + size), at(row + 2 * size), at(row + 3 * size)};
+  }
+
+  WEIR_INLINE void store(Lanes at, float* row, Index size) const {
+    at.store(row, input);
+    at.store(row + size, forget);
+    at.store(row + 2 * size, candidate);
+    at.store(row + 3 * size, output);
+  }
+};
+
+/// A unit's state, or its gradient.
+struct State {
+  Floats hidden = 0.0F;
+  Floats cell = 0.0F;
+};
+
+/// From the inputs' share of the gates and the recurrent one.
+WEIR_INLINE Gates activate(const Gates& given, const Gates& recurrent) {
+  return {sigmoid(given.input + recurrent.input), sigmoid(given.forget + recurrent.forget),
+          tanh(given.candidate + recurrent.candidate), sigmoid(given.output + recurrent.output)};
+}
+
+WEIR_INLINE State next_state(const Gates& gates, Floats cell_before) {
+  const Floats cell = gates.forget * cell_before + gates.input * gates.candidate;
+  return {gates.output * tanh(cell), cell};
+}
+
+WEIR_INLINE void store_padding(const BiLstm& k, const Cursor& cursor, Lanes at) {
+  at.store(cursor.row(k.out), 0.0F);
+  if (k.previous) at.store(cursor.row(k.previous), 0.0F);
+}
+
+WEIR_INLINE void store_step(const BiLstm& k, const Cursor& cursor, Lanes at, const Gates& gates,
+                            Floats hidden_before, const State& state) {
+  if (k.cells) {
+    gates.store(at, cursor.row(k.gates), k.hidden());
+    at.store(cursor.row(k.cells), state.cell);
+    at.store(cursor.row(k.previous), hidden_before);
+  }
+  at.store(cursor.row(k.out), state.hidden);
+}
+
+/// What the backward reads of one step.
+struct SavedStep {
+  Gates gates;
+  Floats cell = 0.0F;
+  Floats cell_before = 0.0F;
+  Floats grad_out = 0.0F;
+
+  WEIR_INLINE static SavedStep load(const BiLstmBackward& k, const Cursor& cursor, Lanes at) {
+    const BiLstm& f = k.forward;
+    return {Gates::load(at, cursor.row(f.gates), f.hidden()), at(cursor.row(f.cells)),
+            cursor.step == 0 ? 0.0F : at(cursor.row(f.cells, 1)), at(cursor.row(k.grad_out))};
+  }
+
+  /// Takes the state's gradient from the later step, and leaves the cell's for the earlier one.
+  WEIR_INLINE Gates differentiate(State& grad) const {
+    const auto& [input, forget, candidate, output] = gates;
+    const Floats squashed = tanh(cell);
+    const Floats grad_hidden = grad_out + grad.hidden;
+    const Floats grad_cell = grad.cell + grad_hidden * output * (1.0F - squashed * squashed);
+    grad.cell = grad_cell * forget;
+    return {grad_cell * candidate * input * (1.0F - input),
+            grad_cell * cell_before * forget * (1.0F - forget),
+            grad_cell * input * (1.0F - candidate * candidate),
+            grad_hidden * squashed * output * (1.0F - output)};
+  }
+};
+
 /// What passes from one step to the next, for one item and direction.
 struct Carry {
   float* gates;   ///< [4H]: the recurrent product; in the backward, the gates' gradient
@@ -36,65 +116,34 @@ struct Carry {
 /// The first step reads nothing from `carry`.
 WEIR_INLINE void forward_step(const BiLstm& k, const Cursor& cursor, const Carry& carry, Lanes at) {
   if (cursor.is_padding()) {
-    at.store(cursor.row(k.out), 0.0F);
-    if (k.previous) at.store(cursor.row(k.previous), 0.0F);
+    store_padding(k, cursor, at);
     at.store(carry.hidden, 0.0F);
     return;
   }
-  const Index size = k.hidden();
-  float* gates = cursor.row(k.gates);
-  const auto carried = [&](const float* row) { return cursor.step == 0 ? 0.0F : at(row); };
-  const auto gate = [&](Index number) {
-    return at(gates + number * size) + carried(carry.gates + number * size);
-  };
-  const Floats input = sigmoid(gate(0));
-  const Floats forget = sigmoid(gate(1));
-  const Floats candidate = tanh(gate(2));
-  const Floats output = sigmoid(gate(3));
-  const Floats cell = forget * carried(carry.cell) + input * candidate;
-  const Floats hidden = output * tanh(cell);
-
-  if (k.cells) {
-    at.store(gates, input);
-    at.store(gates + size, forget);
-    at.store(gates + 2 * size, candidate);
-    at.store(gates + 3 * size, output);
-    at.store(cursor.row(k.cells), cell);
-    at.store(cursor.row(k.previous), carried(carry.hidden));
+  Gates recurrent{};
+  State before{};
+  if (cursor.step > 0) {
+    recurrent = Gates::load(at, carry.gates, k.hidden());
+    before = {at(carry.hidden), at(carry.cell)};
   }
-  at.store(cursor.row(k.out), hidden);
-  at.store(carry.hidden, hidden);
-  at.store(carry.cell, cell);
+  const Gates gates = activate(Gates::load(at, cursor.row(k.gates), k.hidden()), recurrent);
+  const State state = next_state(gates, before.cell);
+  store_step(k, cursor, at, gates, before.hidden, state);
+  at.store(carry.hidden, state.hidden);
+  at.store(carry.cell, state.cell);
 }
 
 /// An item's last step reads nothing from `carry`.
 WEIR_INLINE void backward_step(const BiLstmBackward& k, const Cursor& cursor, const Carry& carry, Lanes at) {
-  const BiLstm& f = k.forward;
-  const Index size = f.hidden();
-  float* gates = cursor.row(f.gates);
-  const auto emit = [&](Index number, Floats grad) {
-    at.store(gates + number * size, grad);
-    at.store(carry.gates + number * size, grad);
-  };
-  if (cursor.is_padding()) {
-    for (Index number = 0; number < 4; ++number) emit(number, 0.0F);
-    return;
+  Gates grad_gates{};
+  if (!cursor.is_padding()) {
+    State grad{};
+    if (cursor.step < cursor.length - 1) grad = {at(carry.hidden), at(carry.cell)};
+    grad_gates = SavedStep::load(k, cursor, at).differentiate(grad);
+    at.store(carry.cell, grad.cell);
   }
-  const auto carried = [&](const float* row) { return cursor.step == cursor.length - 1 ? 0.0F : at(row); };
-  const Floats input = at(gates);
-  const Floats forget = at(gates + size);
-  const Floats candidate = at(gates + 2 * size);
-  const Floats output = at(gates + 3 * size);
-  const Floats squashed = tanh(at(cursor.row(f.cells)));
-  const Floats cell_before = cursor.step == 0 ? 0.0F : at(cursor.row(f.cells, 1));
-
-  const Floats grad_hidden = at(cursor.row(k.grad_out)) + carried(carry.hidden);
-  const Floats grad_cell = carried(carry.cell) + grad_hidden * output * (1.0F - squashed * squashed);
-  emit(0, grad_cell * candidate * input * (1.0F - input));
-  emit(1, grad_cell * cell_before * forget * (1.0F - forget));
-  emit(2, grad_cell * input * (1.0F - candidate * candidate));
-  emit(3, grad_hidden * squashed * output * (1.0F - output));
-  at.store(carry.cell, grad_cell * forget);
+  grad_gates.store(at, cursor.row(k.forward.gates), k.forward.hidden());
+  grad_gates.store(at, carry.gates, k.forward.hidden());
 }
 
 /// The carries of all items, as [2, items, width] each.

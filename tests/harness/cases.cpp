@@ -26,10 +26,6 @@ Array random_array(const Input& input, RandomKey key) {
                   [&](Index i) { return input.low + (input.high - input.low) * key.uniform(i); });
 }
 
-Tensor to_tensor(Stream stream, const Array& array) {
-  return Tensor::from(stream, array.shape, std::vector<float>(array.values.begin(), array.values.end()));
-}
-
 double largest(const auto& values) {
   double top = 0;
   for (const double value : values) top = std::max(top, std::abs(value));
@@ -182,6 +178,10 @@ class CaseTest : public ::testing::Test {
 };
 
 }  // namespace
+
+Tensor to_tensor(Stream stream, const Array& array) {
+  return Tensor::from(stream, array.shape, std::vector<float>(array.values.begin(), array.values.end()));
+}
 
 void add_case(const Case& test) {
   if (test.large && kSanitized) return;

@@ -55,6 +55,8 @@ struct Cases {
   explicit Cases(void (*add)()) { add(); }
 };
 
+Tensor to_tensor(Stream stream, const Array& array);
+
 /// `count` seeded integers in [low, high).
 std::vector<Index> random_indices(Index count, Index low, Index high, Index seed = 0);
 

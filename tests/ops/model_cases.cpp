@@ -121,7 +121,8 @@ Array reference_bilstm(const Arrays& in, const std::vector<Index>& lengths) {
   return out;
 }
 
-void add_bilstm(Index items, Index steps, Index hidden, Precision precision = Precision::kFp32) {
+void add_bilstm(Index items, Index steps, Index hidden, Precision precision = Precision::kFp32,
+                const std::vector<Route>& routes = {}) {
   const std::vector<Index> lengths = ragged(items, steps);
   const float bound = 1 / std::sqrt(static_cast<float>(hidden));
   add_case({.name = join(named("bilstm", {items, steps, hidden}), "_", precision),
@@ -136,7 +137,8 @@ void add_bilstm(Index items, Index steps, Index hidden, Precision precision = Pr
                 },
             .reference = [=](const Arrays& in) { return Arrays{reference_bilstm(in, lengths)}; },
             .precision = precision,
-            .large = items * hidden > 1000});
+            .large = items * hidden > 1000,
+            .routes = routes});
 }
 
 const Cases kCases([] {
@@ -152,6 +154,14 @@ const Cases kCases([] {
   add_focal_loss(0, 3, 2);
   add_bilstm(7, 5, 33);
   add_bilstm(7, 5, 33, Precision::kBf16);
+  add_bilstm(5, 3, 256, Precision::kFp32,
+             {{.card = "t4", .paths = {"lstm/product_then_gates"}},
+              {.card = "h100", .paths = {"lstm/product_then_gates"}}});
+  add_bilstm(9, 3, 256, Precision::kBf16,
+             {{.rung = "lstm/product_then_gates", .paths = {"lstm/product_then_gates"}},
+              {.rung = "lstm/gates_in_epilogue", .card = "h100", .paths = {"lstm/gates_in_epilogue"}},
+              {.card = "rtx4090", .paths = {"lstm/gates_in_epilogue"}},
+              {.card = "h100", .paths = {"lstm/persistent"}}});
   add_bilstm(1, 4, 1);
   add_bilstm(257, 3, 2);
   add_bilstm(70000, 2, 1);

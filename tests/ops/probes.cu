@@ -1,0 +1,71 @@
+#include "tests/ops/probes.h"
+
+#include "kernels/simt/cluster.h"
+#include "kernels/simt/tensor_core.h"
+
+namespace weir::test {
+namespace {
+
+using namespace kernels::gpu;
+
+__global__ void round_values(Span<float> values) {
+  values[lane()] = __uint_as_float(static_cast<unsigned>(to_bf16(values[lane()])) << 16U);
+}
+
+__global__ void multiply_tiles(Matrix<const float> left, Matrix<const float> right, Matrix<float> sum) {
+  const int g = lane() / 4;
+  const int t = lane() % 4;
+  const auto along = [&](int row, int column) {
+    return to_bf16_pair(left(row, column), left(row, column + 1));
+  };
+  const auto down = [&](int row) { return to_bf16_pair(right(row, g), right(row + 1, g)); };
+  const auto element = [&](int i) -> float& { return sum(g + i / 2 * 8, 2 * t + i % 2); };
+  SumFragment total{{element(0), element(1), element(2), element(3)}};
+  multiply_add({{along(g, 2 * t), along(g + 8, 2 * t), along(g, 2 * t + 8), along(g + 8, 2 * t + 8)}},
+               {{down(2 * t), down(2 * t + 8)}}, total);
+  for (int i = 0; i < 4; ++i) element(i) = total.values[i];
+}
+
+/// Thread r writes to the row of the block that has rank r, and then doubles a value that another block
+/// wrote.
+__global__ void meet_at_barrier(Matrix<float> out) {
+  const unsigned rank = blockIdx.x % blockDim.x;
+  out(blockIdx.x - rank + threadIdx.x, rank) = static_cast<float>(blockIdx.x) / 2;
+  cluster_sync();
+  out(blockIdx.x, threadIdx.x) *= 2;
+}
+
+__global__ void send_to_peers(Matrix<float> out) {
+  auto* inbox = shared_memory<float>();
+  cluster_sync();
+  *in_block(lane(), inbox + blockIdx.x % blockDim.x) = static_cast<float>(blockIdx.x);
+  cluster_sync();
+  out(blockIdx.x, threadIdx.x) = inbox[threadIdx.x];
+}
+
+cuda::LaunchShape thread_per_peer(Matrix<float> out) {
+  const int size = static_cast<int>(out.columns);
+  return {out.rows, size, size * Index{sizeof(float)}, size};
+}
+
+}  // namespace
+
+int gpu_architecture() { return cuda::architecture(round_values); }
+
+void probe_rounding(Stream stream, Span<float> values) {
+  launch(round_values, {1, static_cast<int>(values.size)}, stream, values);
+}
+
+void probe_product(Stream stream, Matrix<const float> left, Matrix<const float> right, Matrix<float> sum) {
+  launch(multiply_tiles, {1, kWarpSize}, stream, left, right, sum);
+}
+
+void probe_cluster_barrier(Stream stream, Matrix<float> out) {
+  launch(meet_at_barrier, thread_per_peer(out), stream, out);
+}
+
+void probe_cluster_memory(Stream stream, Matrix<float> out) {
+  launch(send_to_peers, thread_per_peer(out), stream, out);
+}
+
+}  // namespace weir::test
