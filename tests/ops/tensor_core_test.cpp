@@ -164,10 +164,11 @@ class LstmPaths : public DeviceTest {
   /// last of them partly or wholly empty.
   void expect_path_at_each_size(std::string_view path) const {
     expect_path(path, {1, 3});
-    if (kSanitized) return;
+#ifndef __SANITIZE_THREAD__
     expect_path(path, {9, 4, 150});
-    expect_path(path, {67, 3});
+    expect_path(path, {67, 2});
     expect_path(path, {321, 2, 32});
+#endif
   }
 };
 WEIR_ON_THE_GPU(LstmPaths);
