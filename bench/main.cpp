@@ -16,7 +16,8 @@ void time_job(benchmark::State& state, const Job& job, Stream stream, const std:
   for (int round = 0; round < 2; ++round) job.run();  // fills the caches, and captures the graph
   if (job.result &&
       !std::ranges::all_of(job.result.to_vector(), [](float value) { return std::isfinite(value); })) {
-    return state.SkipWithError("the result is not finite");
+    state.SkipWithError("the result is not finite");
+    return;
   }
   while (state.KeepRunning()) {
     job.run();

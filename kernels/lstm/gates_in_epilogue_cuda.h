@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(kBlockThreads, 1)
 
 template <class Kernel>
 void gates_in_epilogue(Stream stream, const Kernel& kernel) {
-  const BiLstm& f = forward_of(kernel);
+  const BiLstm f = forward_of(kernel);
   if (!fits_tiles(f) || cuda::architecture(one_step<Kernel>) < kTensorCoreArchitecture) {
     product_then_gates(stream, kernel);
     return;

@@ -7,8 +7,8 @@
 
 namespace weir::kernels::gpu::lstm {
 
-WEIR_ANYWHERE const BiLstm& forward_of(const BiLstm& k) { return k; }
-WEIR_ANYWHERE const BiLstm& forward_of(const BiLstmBackward& k) { return k.forward; }
+WEIR_ANYWHERE BiLstm forward_of(const BiLstm& k) { return k; }
+WEIR_ANYWHERE BiLstm forward_of(const BiLstmBackward& k) { return k.forward; }
 
 inline BiLstm for_device(BiLstm k) {
   k.packed_weight = nullptr;  // it lives on the host, and only the CPU reads it

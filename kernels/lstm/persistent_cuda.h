@@ -96,7 +96,7 @@ void persistent(Stream stream, const Kernel& kernel) {
   const auto shape = [](Index teams, Index groups) {
     return cuda::LaunchShape{teams * kSlices, kBlockThreads, groups * kGroupBytes, kSlices};
   };
-  const BiLstm& f = forward_of(kernel);
+  const BiLstm f = forward_of(kernel);
   const Index most_groups = std::min<Index>(cuda::max_shared_bytes() / kGroupBytes, kMaxGroups);
   const bool possible = fits_tiles(f) && cuda::architecture(all_steps<Kernel>) >= kClusterArchitecture;
   const int room = possible ? cuda::resident_clusters(all_steps<Kernel>, shape(1, most_groups), stream) : 0;

@@ -67,13 +67,14 @@ struct KernelCall {
 
   template <class T>
   void describe(T argument) {
-    parameter_bytes = (parameter_bytes + alignof(T) - 1) / alignof(T) * alignof(T) + sizeof(T);
+    constexpr std::size_t kBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+    parameter_bytes = (parameter_bytes + alignof(T) - 1) / alignof(T) * alignof(T) + kBytes;
     if constexpr (alignof(T) >= alignof(void*)) {
 #if __has_builtin(__builtin_clear_padding)
       // Padding may hold half of a stale pointer.
       if constexpr (std::is_trivially_copyable_v<T>) __builtin_clear_padding(&argument);
 #endif
-      add_words(static_cast<const void*>(&argument), sizeof(T));
+      add_words(static_cast<const void*>(&argument), kBytes);
     }
   }
   void add_words(const void* argument, std::size_t bytes);
