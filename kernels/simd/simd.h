@@ -72,7 +72,7 @@ struct Lanes {
 
   WEIR_INLINE Floats operator()(const float* row) const {
     if (count == kLanes) return hn::LoadU(kFloatTag, row + column);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR
     return generate([&](Index at) { return row[at]; });
 #else
     return hn::MaskedLoad(mask(), kFloatTag, row + column);
@@ -80,8 +80,11 @@ struct Lanes {
   }
 
   WEIR_INLINE void store(float* row, Floats value) const {
-    if (count == kLanes) return hn::StoreU(value.raw, kFloatTag, row + column);
-#if HWY_MEM_OPS_MIGHT_FAULT
+    if (count == kLanes) {
+ hn::StoreU(value.raw, kFloatTag, row + column);
+ return;
+}
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR
     float lanes[kLanes];
     hn::StoreU(value.raw, kFloatTag, lanes);
     std::memcpy(row + column, lanes, count * sizeof(float));

@@ -136,7 +136,7 @@ Tensor Bert::encode(const Layer& layer, const Tensor& x, const Groups& texts) co
 Tensor Bert::Projection::operator()(const Tensor& x, const Tensor& added) const {
   kernels::PackedWeight used = packed;
   Tensor out = linear(x, {weight, precision, &used}, added);
-  require(used.layout == packed.layout, "the text model was loaded for another instruction set");
+  require(used.parts.size() == packed.parts.size(), "the text model was loaded for another instruction set");
   return out;
 }
 
