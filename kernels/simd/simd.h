@@ -81,9 +81,9 @@ struct Lanes {
 
   WEIR_INLINE void store(float* row, Floats value) const {
     if (count == kLanes) {
- hn::StoreU(value.raw, kFloatTag, row + column);
- return;
-}
+      hn::StoreU(value.raw, kFloatTag, row + column);
+      return;
+    }
 #if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR
     float lanes[kLanes];
     hn::StoreU(value.raw, kFloatTag, lanes);

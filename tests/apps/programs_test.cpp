@@ -83,7 +83,9 @@ TEST_F(Programs, TriFusionScoresWithoutItsTextModelUntilAPromptIsNew) {
   expect_refusal(no_cache + "weir-train trifusion flows.csv --out run", 1, "scripts/fetch-model");
   expect_refusal("weir-train mlp flows.csv --out run --prompts prompts.toml", 2, "takes no prompts");
 
-  succeed("weir-train trifusion flows.csv --test flows.csv --text-model bert --out run --epochs 8 --batch 64 --set width=16 --set learning_rate=0.01");
+  succeed(
+      "weir-train trifusion flows.csv --test flows.csv --text-model bert --out run --epochs 8 --batch 64 "
+      "--set width=16 --set learning_rate=0.01");
   const json scores = json::parse(succeed(no_cache + "weir-eval run flows.csv --json"));
   EXPECT_EQ(scores, metrics("run")["test"]);
   EXPECT_GT(scores["binary"]["macro_f1"], 0.85);
@@ -91,7 +93,8 @@ TEST_F(Programs, TriFusionScoresWithoutItsTextModelUntilAPromptIsNew) {
   const std::string with_prompts = no_cache + "weir-eval run flows.csv --json --prompts prompts.toml";
   EXPECT_NE(json::parse(succeed(with_prompts + " --text-model bert"))["classes"], scores["classes"]);
   expect_refusal(with_prompts, 1, "scripts/fetch-model");
-  expect_refusal(with_prompts + " --text-model other-bert", 1, "not the one that this detector was trained with");
+  expect_refusal(with_prompts + " --text-model other-bert", 1,
+                 "not the one that this detector was trained with");
 }
 
 TEST_F(Programs, ModelsOfFormatOneKeepTheirScores) {
@@ -99,7 +102,8 @@ TEST_F(Programs, ModelsOfFormatOneKeepTheirScores) {
   const json all = json::parse(io::read_file(stored + "scores.json"));
   ASSERT_EQ(all.size(), 3);
   for (const auto& [model, expected] : all.items()) {
-    const json scores = json::parse(succeed(join("weir-eval '", stored, model, ".safetensors' '", stored, "flows.csv' --json --precision fp32")));
+    const json scores = json::parse(succeed(
+        join("weir-eval '", stored, model, ".safetensors' '", stored, "flows.csv' --json --precision fp32")));
     EXPECT_EQ(scores["confusion"], expected["confusion"]) << model;
     EXPECT_NEAR(scores["binary"]["roc_auc"].get<double>(), expected["roc_auc"].get<double>(), 1e-6) << model;
   }
