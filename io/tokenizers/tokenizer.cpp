@@ -159,11 +159,11 @@ std::vector<Index> Tokenizer::encode(std::string_view text) const {
   std::vector<Index> ids{opening_};
   std::size_t plain = 0;  // where the text since the last special token starts
   for (std::size_t at = 0; at < all.size() && std::ssize(ids) < enough; ++at) {
-    // Of two that match, the longer one sorts later.
-    const auto special = std::find_if(specials_.rbegin(), specials_.rend(), [&](const auto& entry) {
-      return all[at] == entry.first[0] && all.substr(at).starts_with(entry.first);
-    });
-    if (special == specials_.rend()) continue;
+    const std::pair<const std::string, Index>* special = nullptr;
+    for (const auto& entry : specials_) {  // of two that match, the longer one sorts later
+      if (all[at] == entry.first[0] && all.substr(at).starts_with(entry.first)) special = &entry;
+    }
+    if (special == nullptr) continue;
     pieces_->cut(all.substr(plain, at - plain), enough, ids);
     ids.push_back(special->second);
     plain = at + special->first.size();
