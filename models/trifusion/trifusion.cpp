@@ -25,6 +25,22 @@ Tensor attack_log_counts(const ClassTexts& texts, Stream stream) {
   return log(clamp_min(Tensor::from(stream, {texts.classes.size() - 1}, std::span(counts).subspan(1)), 1));
 }
 
+Neighbourhood neighbourhood(const FlowBatch& batch) {
+  const auto group = [&](const Tensor& keys) { return Groups::by_key(keys, batch.capacity() / 2); };
+  Neighbourhood neighbours;
+  if (const auto& keys = batch.relation_keys; keys[0])
+    neighbours.relation.emplace(BySide<Groups>{group(keys[0]), group(keys[1]), group(keys[2])});
+  if (batch.neighbours)
+    neighbours.sample = {Groups::by_key(batch.neighbours, batch.capacity()), batch.neighbour_counts};
+  return neighbours;
+}
+
+Tensor compare(const Mlp& head, const Tensor& structure, const Tensor& table, const Tensor& anchors) {
+  std::vector<Tensor> fused{structure, table};
+  std::erase_if(fused, [](const Tensor& part) { return !part; });
+  return linear(l2_normalize(head(fused)), anchors);
+}
+
 }  // namespace
 
 TriFusion::TriFusion(const Module& module, const Problem& problem, const Options& options)
@@ -53,16 +69,6 @@ BatchLayout TriFusion::layout() const {
           .sample_key = key_.fork("neighbours")};
 }
 
-Neighbourhood TriFusion::neighbourhood(const FlowBatch& batch) const {
-  const auto group = [&](const Tensor& keys) { return Groups::by_key(keys, batch.capacity() / 2); };
-  Neighbourhood neighbours;
-  if (const auto& keys = batch.relation_keys; keys[0])
-    neighbours.relation.emplace(BySide<Groups>{group(keys[0]), group(keys[1]), group(keys[2])});
-  if (batch.neighbours)
-    neighbours.sample = {Groups::by_key(batch.neighbours, batch.capacity()), batch.neighbour_counts};
-  return neighbours;
-}
-
 Tensor TriFusion::structure(Tensor x, const Neighbourhood& neighbours) const {
   if (!options_.use_graph) return {};
   for (const SageConv& layer : graph_layers_) x = layer(x, neighbours);
@@ -79,13 +85,6 @@ Tensor TriFusion::anchors() const {
   const Tensor attack = options_.rule == Rule::kPrompt ? slice(texts, 0, classes(), 1) : center;
   return (1 / options_.temperature) *
          concat({slice(texts, 0, 0, classes()), slice(texts, 0, 0, 1), attack}, 0);
-}
-
-Tensor TriFusion::compare(const Mlp& head, const Tensor& structure, const Tensor& table,
-                          const Tensor& anchors) const {
-  std::vector<Tensor> fused{structure, table};
-  std::erase_if(fused, [](const Tensor& part) { return !part; });
-  return linear(l2_normalize(head(fused)), anchors);
 }
 
 Tensor TriFusion::similarities(const Tensor& code, const Tensor& structure, const Tensor& anchors) const {

@@ -54,10 +54,8 @@ class TriFusion : public Model {
   Index verdict(std::span<const float> probabilities) const;
 
  private:
-  Neighbourhood neighbourhood(const FlowBatch& batch) const;
   Tensor structure(Tensor x, const Neighbourhood& neighbours) const;
   Tensor table(const Tensor& code) const;
-  Tensor compare(const Mlp& head, const Tensor& structure, const Tensor& table, const Tensor& anchors) const;
   Index classes() const { return texts_.rows() - 1; }
 
   Options options_;
