@@ -1,6 +1,11 @@
 if(WEIR_CUDA_MODE)
   weir_layer(engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS} EXCLUDE "engine/emulator/|engine/cuda/absent")
   target_compile_definitions(weir_engine PUBLIC WEIR_HAS_CUDA)
+  string(REGEX MATCHALL "[0-9]+" built "${CMAKE_CUDA_ARCHITECTURES}")
+  list(SORT built COMPARE NATURAL)
+  list(APPEND built 0)  # for a word, such as "native"
+  list(GET built 0 oldest)
+  set_source_files_properties(cuda/backend.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_OLDEST_ARCHITECTURE=${oldest})
 else()
   weir_layer(engine PRIVATE Threads::Threads EXCLUDE "engine/emulator/|engine/cuda/(backend|cublas)")
 endif()

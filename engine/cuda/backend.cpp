@@ -34,7 +34,7 @@ class CudaBackend : public Backend {
   void release(void* memory) override { cudaFree(memory); }
   std::shared_ptr<Pool>& pool() override { return pool_; }
 
-  // The runtime stages pageable host memory before it returns, so an upload needs no wait.
+  // The runtime stages pageable host memory before it returns, though it may wait for earlier work to do so.
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     require(!capturing_, "a captured step cannot copy from or to the host");
     const bool to_host = direction == Direction::kToHost;
@@ -92,7 +92,14 @@ std::string why_no_gpu() {
   if (status == cudaErrorInsufficientDriver)
     return "there is no NVIDIA driver, or it is older than this build's CUDA";
   if (status != cudaSuccess) return cudaGetErrorString(status);
-  return count > 0 ? "" : "there is none";
+  if (count == 0) return "there is none";
+  int major = 0;
+  int minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, 0);
+  if (10 * major + minor >= WEIR_OLDEST_ARCHITECTURE) return "";
+  return join("it is sm_", major, minor, ", and this build starts at sm_", WEIR_OLDEST_ARCHITECTURE,
+              "; build Weir again on this machine");
 }
 
 Backend& cuda_backend() {

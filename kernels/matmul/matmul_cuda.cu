@@ -1,6 +1,7 @@
 // Products on a GPU are cuBLAS's. It counts by columns, where a row-major matrix reads as its own transpose,
 // so out = a b is asked of it as out' = b' a'.
 
+#include "engine/backend.h"
 #include "engine/cuda/cublas.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/portable.h"
@@ -39,14 +40,15 @@ inline void multiply(Stream stream, const Matmul& k) {
   const Matrices<const float>& a = k.a.values;
   const Matrices<const float>& b = k.b.values;
   const cuda::Cublas& blas = cuda::cublas();
-  blas.check(blas.gemm(blas.handle, operation(k.b), operation(k.a),                                   //
-                       as_int(k.out.columns()), as_int(k.out.rows()), as_int(k.a.columns()), &alpha,  //
-                       b.first.data, CUDA_R_32F, as_int(b.first.stride), b.step,                      //
-                       a.first.data, CUDA_R_32F, as_int(a.first.stride), a.step, &beta,               //
-                       k.out.first.data, CUDA_R_32F, as_int(k.out.first.stride), k.out.step,
-                       as_int(k.out.count),
-                       k.precision == Precision::kBf16 ? CUBLAS_COMPUTE_32F_FAST_16BF : CUBLAS_COMPUTE_32F,
-                       CUBLAS_GEMM_DEFAULT));
+  blas.check(
+      blas.gemm(blas.handle, operation(k.b), operation(k.a),                                   //
+                as_int(k.out.columns()), as_int(k.out.rows()), as_int(k.a.columns()), &alpha,  //
+                b.first.data, CUDA_R_32F, as_int(b.first.stride), b.step,                      //
+                a.first.data, CUDA_R_32F, as_int(a.first.stride), a.step, &beta,               //
+                k.out.first.data, CUDA_R_32F, as_int(k.out.first.stride), k.out.step, as_int(k.out.count),
+                k.precision == Precision::kBf16 && stream.backend().has_bf16() ? CUBLAS_COMPUTE_32F_FAST_16BF
+                                                                               : CUBLAS_COMPUTE_32F,
+                CUBLAS_GEMM_DEFAULT));
 }
 
 struct Rectify {

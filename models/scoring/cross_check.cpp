@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "autograd/ops/elementwise.h"
+#include "engine/backend.h"
 #include "engine/step_graph.h"
 
 namespace weir {
@@ -62,6 +63,8 @@ void check_against_cpu(const Detector& detector, const EncodedFlows& flows, std:
     return replayed(detector.copy_to(placement), flows, samples, windows, work);
   };
   require_agreement(results_on(gpu), results_on({Stream(), gpu.precision}), gpu.precision);
+  for (const Stream stream : {gpu.stream, Stream()})
+    stream.backend().pool()->trim();  // steps have pools of their own
 }
 
 }  // namespace weir

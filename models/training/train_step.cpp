@@ -1,7 +1,6 @@
 #include "models/training/train_step.h"
 
 #include "autograd/ops.h"
-#include "models/scoring/cross_check.h"
 
 namespace weir {
 
@@ -14,6 +13,15 @@ Tensor backpropagate(Detector& detector, const FlowBatch& batch, const Tensor& c
   });
   tape.backward(loss);
   return loss;
+}
+
+std::vector<Result> loss_and_gradients(Detector& detector, const FlowBatch& batch,
+                                       const Tensor& class_weights) {
+  detector.parameters->gradients().set_zero();
+  std::vector<Result> results{{"the loss", backpropagate(detector, batch, class_weights)}};
+  for (const Parameter& parameter : detector.parameters->all())
+    results.push_back({"the gradient of " + parameter.name, parameter.gradient});
+  return results;
 }
 
 TrainStep::TrainStep(Detector& detector, const Options& options)
@@ -41,13 +49,7 @@ void TrainStep::run(const EncodedFlows& flows, std::span<const Sample> samples) 
 void TrainStep::check(const EncodedFlows& flows, std::span<const Sample> samples) const {
   const Tensor weights_on_cpu = class_weights_.to(Stream());
   check_against_cpu(detector_, flows, samples, options_.windows, [&](Detector& copy, const FlowBatch& batch) {
-    copy.parameters->gradients().set_zero();
-    std::vector<Result> results{
-        {"the loss",
-         backpropagate(copy, batch, copy.placement.stream.is_cpu() ? weights_on_cpu : class_weights_)}};
-    for (const Parameter& parameter : copy.parameters->all())
-      results.push_back({"the gradient of " + parameter.name, parameter.gradient});
-    return results;
+    return loss_and_gradients(copy, batch, copy.placement.stream.is_cpu() ? weights_on_cpu : class_weights_);
   });
 }
 

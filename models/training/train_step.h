@@ -2,7 +2,7 @@
 
 #include "autograd/adam.h"
 #include "engine/step_graph.h"
-#include "models/detector.h"
+#include "models/scoring/cross_check.h"
 
 namespace weir {
 
@@ -18,7 +18,7 @@ class TrainStep {
 
   TrainStep(Detector& detector, const Options& options);
 
-  /// Trains on up to `capacity` samples. It does not wait for the device.
+  /// Trains on up to `capacity` samples. A GPU may still be at work when it returns.
   void run(const EncodedFlows& flows, std::span<const Sample> samples);
 
   /// Fails if a GPU's loss or gradients on these samples are not the CPU's. It changes nothing.
@@ -43,5 +43,9 @@ class TrainStep {
 
 /// The training loss of a batch. Its gradients are added to the parameters'.
 Tensor backpropagate(Detector& detector, const FlowBatch& batch, const Tensor& class_weights);
+
+/// The same from zero gradients, with each result named.
+std::vector<Result> loss_and_gradients(Detector& detector, const FlowBatch& batch,
+                                       const Tensor& class_weights);
 
 }  // namespace weir

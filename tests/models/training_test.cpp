@@ -169,6 +169,23 @@ TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationOrWait) {
 }
 #endif
 
+// cuBLAS may keep more bits than bf16 has, so a sound GPU can be as far from the CPU's bf16 as fp32 is.
+using FirstBatchCheck = SimulatedFlows;
+TEST_F(FirstBatchCheck, AllowsForTheRoundingOfFullSizeModels) {
+  if (kEmulated) GTEST_SKIP() << "the release build runs this";
+  for (const std::string& name : model_names()) {
+    const auto gradients = [&](Precision precision) {
+      Detector detector = make(name, {}, Stream()).copy_to({Stream(), precision});
+      FlowBatch batch = detector.new_batch(512 / detector.model->layout().window);
+      batch.load(detector.encode(table), std::span(samples).first(512));
+      return loss_and_gradients(detector, batch, {});
+    };
+    EXPECT_NO_THROW(
+        require_agreement(gradients(Precision::kFp32), gradients(Precision::kBf16), Precision::kBf16))
+        << name;
+  }
+}
+
 TEST_P(Training, AGpuThatDisagreesWithTheCpuIsRefused) {
   if (stream.is_cpu()) GTEST_SKIP() << "the CPU is the judge";
   const auto check = [&](float error) {

@@ -169,10 +169,14 @@ TEST_P(KnownFaults, AHugeRowLeavesItsNeighbourAlone) {
   for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
     const LstmWeights weights{
         {filled({24, 2}, 0.75F), precision}, {filled({24, 3}, -0.25F), precision}, filled({24}, 0.1F)};
-    const std::vector<float> alone = bilstm(floats({1, 2, 2}, {0.5F, -1, 2, 0.25F}), weights).to_vector();
-    const Tensor beside =
-        bilstm(floats({2, 2, 2}, {0.5F, -1, 2, 0.25F, 3e38F, 3e38F, 3e38F, 3e38F}), weights);
-    EXPECT_TRUE(near(slice(beside, 0, 0, 1), {alone.begin(), alone.end()}));
+    const auto first_beside = [&](float other) {
+      return slice(bilstm(floats({2, 2, 2}, {0.5F, -1, 2, 0.25F, other, other, other, other}), weights), 0, 0,
+                   1);
+    };
+    const std::vector<float> calm = first_beside(0).to_vector();
+    EXPECT_TRUE(near(first_beside(3e38F), {calm.begin(), calm.end()}));
+    const Tensor alone = bilstm(floats({1, 2, 2}, {0.5F, -1, 2, 0.25F}), weights);
+    EXPECT_TRUE(near(alone, {calm.begin(), calm.end()}, 1e-4));  // cuBLAS may round one row another way
   }
 }
 
