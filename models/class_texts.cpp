@@ -70,7 +70,7 @@ Prompts read_prompts(const std::string& path) {
   std::map<std::string, std::string> names;
   for (const auto& [name, prompt] : file.given()) {
     require(name.find('.') == std::string::npos, path, ": ", io::quote(name),
-            " has a dot or is within a table; write each prompt as \"class\" = \"text\", at the top");
+            R"( has a dot or is within a table; write each prompt as "class" = "text", at the top)");
     require(!essence(name).empty() && !essence(prompt).empty(), path, ": the name or the prompt of ",
             io::quote(name), " is empty");
     const auto [first, fresh] = names.emplace(essence(name), name);

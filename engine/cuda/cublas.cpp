@@ -9,7 +9,8 @@ namespace weir::cuda {
 namespace {
 
 #ifdef WEIR_EMULATED
-#define WEIR_CUBLAS(Type, name) static_cast<std::add_pointer_t<Type>>(name)
+#define WEIR_CUBLAS(Type, name) \
+  static_cast<std::add_pointer_t<Type>>(name)  // NOLINT(bugprone-macro-parentheses)
 #else
 #define WEIR_CUBLAS(Type, name) reinterpret_cast<std::add_pointer_t<Type>>(find_symbol(#name))
 

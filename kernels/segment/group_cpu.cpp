@@ -13,7 +13,7 @@ inline void execute(Target, Stream, const GroupByKey& k) {
   std::vector<Index> next(k.offsets.size);
   for (Index item = 0; item < k.keys.size; ++item) ++next[k.bucket(item)];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
-  std::copy(next.begin(), next.end(), k.offsets.data);
+  std::ranges::copy(next, k.offsets.data);
   for (Index item = 0; item < k.keys.size; ++item) {
     const Index place = next[k.bucket(item)]++;
     k.order[place] = item;

@@ -50,15 +50,15 @@ WEIR_INLINE Floats reduce_places(const SegmentReduce<Reduction>& k, const Site& 
   const Floats nothing = kIsMax<Reduction> ? -INFINITY : 0.0F;
   Floats chains[4] = {nothing, nothing, nothing, nothing};
   const auto take = [&](int chain) {
-    chains[chain] = combine<Reduction>(chains[chain], term(k, site, place++));
+    chains[chain] = combine<Reduction>(chains[chain], term(k, site, place + chain));
   };
-  while (place + 4 <= end) {
+  for (; place + 4 <= end; place += 4) {
     take(0);
     take(1);
     take(2);
     take(3);
   }
-  while (place < end) take(0);
+  for (; place < end; ++place) take(0);
   return combine<Reduction>(combine<Reduction>(chains[0], chains[1]),
                             combine<Reduction>(chains[2], chains[3]));
 }

@@ -33,7 +33,8 @@ struct Code {
     const float position = given > 0 ? given : 0;
     const auto below = static_cast<Index>(position < last ? position : last);
     const float fraction = position - static_cast<float>(below);
-    return {below, feature >= numbers ? 0 : (fraction < 1 ? fraction : 1)};
+    if (feature >= numbers) return {below, 0};
+    return {below, fraction < 1 ? fraction : 1};
   }
 
   void check() const {

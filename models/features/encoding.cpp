@@ -64,6 +64,7 @@ Encoding::Number fit_number(const io::NumberColumn& column, std::span<const Inde
   drop_repeats(ranks);
   select_ranks(values, 0, last + 1, ranks);
   std::vector<float> sorted;
+  sorted.reserve(ranks.size());
   for (const Index rank : ranks) sorted.push_back(values[rank]);
   number.knots = spread_knots(sorted, quantiles);
   return number;

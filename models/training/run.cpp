@@ -69,8 +69,7 @@ std::vector<std::uint64_t> read_hashes(const fs::path& path) {
   if (!fs::exists(path)) return {};
   const io::MappedFile file(path);
   std::vector<std::uint64_t> hashes(file.bytes().size() / sizeof(std::uint64_t));
-  std::copy_n(file.bytes().data(), hashes.size() * sizeof(std::uint64_t),
-              reinterpret_cast<char*>(hashes.data()));
+  file.bytes().copy(reinterpret_cast<char*>(hashes.data()), hashes.size() * sizeof(std::uint64_t));
   return hashes;
 }
 

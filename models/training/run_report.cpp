@@ -35,6 +35,7 @@ Report::Table class_table(const Metrics& metrics) {
 
 Report::HeatMap confusion(const Metrics& metrics) {
   std::vector<std::string> names;
+  names.reserve(metrics.classes.size());
   for (const ClassMetrics& one : metrics.classes) names.push_back(one.name);
   return {"Confusion matrix",
           "True class",

@@ -28,7 +28,7 @@ void sort_by(std::vector<Flow>& flows, std::int32_t Flow::* host) {
 /// Takes some columns of one more member into its group's summary. Sums are kept in double.
 void take_in(std::span<const float> values, double* summary, Index width, Reduce reduce) {
   if (reduce != Reduce::kMax) {
-    std::transform(values.begin(), values.end(), summary, summary, std::plus());
+    for (const float value : values) *summary++ += value;
     return;
   }
   for (const double value : values) {

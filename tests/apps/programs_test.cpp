@@ -129,8 +129,10 @@ TEST_F(Programs, FlagsBeatSetWhichBeatsTheConfigFile) {
 TEST_F(Programs, CudaFollowsTheCpuOrSaysWhyNot) {
   const std::string train =
       join("head -n 200 flows.csv > few.csv && weir-train hgat-lstm few.csv --epochs 1 --batch 4", kSmall);
-  if (!why_no_gpu().empty())
-    return expect_refusal(train + " --out run --device cuda", 1, "cannot use a GPU: ");
+  if (!why_no_gpu().empty()) {
+    expect_refusal(train + " --out run --device cuda", 1, "cannot use a GPU: ");
+    return;
+  }
   for (const auto& [precision, tolerance] : {std::pair{"fp32", 1e-4}, std::pair{"auto", 0.02}}) {
     const auto loss_on = [&, name = precision](std::string_view device) {
       succeed(join(train, " --precision ", name, " --device ", device, " --out ", device, name));
