@@ -20,11 +20,6 @@ void shuffle_windows(std::span<Sample> samples, Index window, RandomKey key) {
 
 }  // namespace
 
-WindowOrder parse_window_order(std::string_view name) {
-  require<UsageError>(name == "dealt" || name == "file", "unknown order '", name, "'; choose dealt or file");
-  return name == "dealt" ? WindowOrder::kDealt : WindowOrder::kFile;
-}
-
 Epochs::Epochs(const EncodedFlows& flows, std::vector<Index> rows, const EpochOptions& options, RandomKey key)
     : options_(options),
       timed_(!flows.times.empty()),

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "engine/base.h"
@@ -15,9 +14,6 @@ enum class WindowOrder {
   kDealt,  ///< new windows each epoch; with times, half of the windows stay in time order
   kFile,   ///< every window is a run of the rows as given
 };
-
-/// From "dealt" or "file". Any other name is a UsageError.
-WindowOrder parse_window_order(std::string_view name);
 
 struct EpochOptions {
   Index window = 32;
