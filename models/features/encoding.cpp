@@ -17,9 +17,6 @@ constexpr std::array<std::string_view, 3> kCodeNames = {"quantile", "log-minmax"
 /// A table is encoded and freed in this many slices of rows, so the two never both exist in full.
 constexpr Index kSlices = 8;
 
-/// Knots are picked among this many evenly spaced values of a column.
-constexpr Index kFineRanks = 4096;
-
 /// Puts the values at the ascending, distinct `ranks` where a sort of [begin, end) would.
 void select_ranks(std::vector<float>& values, Index begin, Index end, std::span<const Index> ranks) {
   if (ranks.empty()) return;
@@ -32,18 +29,6 @@ void select_ranks(std::vector<float>& values, Index begin, Index end, std::span<
 template <class T>
 void drop_repeats(std::vector<T>& sorted) {
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-}
-
-/// Each knot takes an equal share of the values that lie above the one before. So a value that most flows
-/// have, often zero, uses one knot, where plain quantiles would spend nearly all on it.
-std::vector<float> spread_knots(std::span<const float> sorted, Index quantiles) {
-  std::vector<float> knots{sorted.front()};
-  const auto top = std::ranges::lower_bound(sorted, sorted.back());
-  for (Index left = quantiles; knots.back() < sorted.back(); --left) {
-    const auto from = std::ranges::upper_bound(sorted, knots.back()) - 1;
-    knots.push_back(from[ceil_div(top - from, left + 1)]);
-  }
-  return knots;
 }
 
 Encoding::Number fit_number(const io::NumberColumn& column, std::span<const Index> rows, Index quantiles) {
@@ -59,14 +44,12 @@ Encoding::Number fit_number(const io::NumberColumn& column, std::span<const Inde
   std::nth_element(values.begin(), values.begin() + last / 2, values.end());
   number.median = values[last / 2];
 
-  std::vector<Index> ranks(kFineRanks + 1);
-  for (Index i = 0; i <= kFineRanks; ++i) ranks[i] = i * last / kFineRanks;
+  std::vector<Index> ranks(quantiles + 2);
+  for (Index knot = 0; knot < std::ssize(ranks); ++knot) ranks[knot] = knot * last / (quantiles + 1);
   drop_repeats(ranks);
   select_ranks(values, 0, last + 1, ranks);
-  std::vector<float> sorted;
-  sorted.reserve(ranks.size());
-  for (const Index rank : ranks) sorted.push_back(values[rank]);
-  number.knots = spread_knots(sorted, quantiles);
+  for (const Index rank : ranks) number.knots.push_back(values[rank]);
+  drop_repeats(number.knots);
   return number;
 }
 

@@ -68,10 +68,10 @@ std::vector<float> positions_of(const std::vector<float>& values, const std::vec
 }
 
 TEST(Encoding, PlacesNumbersBetweenDistinctQuantiles) {
-  // The three zeros use one knot, so the knots are 0, 2, 4, 5 and 8. The median is 2.
+  // The quartiles are 0, 0, 2, 4 and 8, so the knots are 0, 2, 4 and 8, and the median is 2.
   const std::vector<float> training = {8, 0, 3, 0, NAN, 2, 0, 5, 1, 4};
-  EXPECT_THAT(positions_of({-1, 0, 1, 2, 3, 6.5, 8, 600, NAN, INFINITY}, training, {.quantiles = 3}),
-              ElementsAre(0, 0, 0.5, 1, 1.5, 3.5, 4, 4, 1, 1));
+  EXPECT_THAT(positions_of({-1, 0, 1, 2, 3, 7, 8, 600, NAN, INFINITY}, training, {.quantiles = 3}),
+              ElementsAre(0, 0, 0.5, 1, 1.5, 2.75, 3, 3, 1, 1));
 }
 
 TEST(Encoding, ScalesByTheRangeOfLogarithmsOrOfValues) {
