@@ -43,7 +43,7 @@ def xavier(*shape: int) -> nn.Parameter:
 
 
 class Stem(nn.Module):
-    """A linear layer over the wide code: thermometers for numbers, one-hot for categories."""
+    """A linear layer over the wide code: a number is shared between two knots, a category is one-hot."""
 
     def __init__(self, code_widths: list[int], numbers: int, width: int) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class Stem(nn.Module):
 
     def forward(self, positions: Tensor) -> Tensor:
         code = positions.index_select(1, self.owners).sub_(self.steps)
-        code[:, : self.number_columns].clamp_(0, 1)
+        code[:, : self.number_columns].sub_(1).abs_().neg_().add_(1).clamp_(min=0)
         code[:, self.number_columns :].eq_(0)
         return torch.addmm(self.bias, code, self.weight).relu()
 

@@ -5,26 +5,25 @@
 namespace weir::kernels {
 
 /// A wide code that need not be built. Feature f owns its columns `offsets[f]` to `offsets[f + 1]`, and a row
-/// gives only a *position* p for it. A number's column j is clamp(p - j, 0, 1), like a thermometer; a
-/// category's is 1 where j = p.
+/// gives only a *position* p for it. A number's column j is max(0, 1 - |p - (j + 1)|), so p is shared between
+/// the knots on either side of it, and the first knot is all zeros. A category's column j is 1 where j = p.
 ///
-/// So a linear layer is, per feature, a point between two neighbouring rows of a *table*: the running sums of
-/// a number's weights, from zero, or a category's weights as they are. Feature f's table starts at row
-/// `offsets[f] + f`, and has one row more than the feature has columns.
+/// So a linear layer reads at most two rows of its weight per feature.
 struct Code {
   Matrix<const float> positions;  ///< [rows, features]
   Span<const Index> offsets;      ///< [features + 1], strictly ascending from 0
   Index numbers;                  ///< how many features are numbers; they come first
   Index widest;                   ///< the most columns that a feature has
 
+  /// One feature of one row: `share` in `column`, and if it `splits`, the rest of 1 in the column before.
   struct Point {
-    Index row;       ///< within the feature's table
-    float fraction;  ///< of the way to the next row
+    Index column;
+    float share;
+    bool splits;
   };
 
   WEIR_ANYWHERE Index features() const { return positions.columns; }
   WEIR_ANYWHERE Index width(Index feature) const { return offsets[feature + 1] - offsets[feature]; }
-  WEIR_ANYWHERE Index table_start(Index feature) const { return offsets[feature] + feature; }
 
   /// A position outside the feature's range is clamped, and NaN counts as 0.
   WEIR_ANYWHERE Point locate(Index row, Index feature) const {
@@ -33,8 +32,8 @@ struct Code {
     const float position = given > 0 ? given : 0;
     const auto below = static_cast<Index>(position < last ? position : last);
     const float fraction = position - static_cast<float>(below);
-    if (feature >= numbers) return {below, 0};
-    return {below, fraction < 1 ? fraction : 1};
+    if (feature >= numbers) return {offsets[feature] + below, 1, false};
+    return {offsets[feature] + below, fraction < 1 ? fraction : 1, below > 0};
   }
 
   void check() const {

@@ -1,39 +1,28 @@
-// A thread owns a feature, and adds every row's gradient into that feature's table, which stays in its cache.
+// A thread owns a feature, and so its rows of the weight's gradient, which stay in its cache.
 
 #include "kernels/stem/stem.h"
-
+// After the contract:
 #include "kernels/portable.h"
-// After the vocabulary:
-#include "kernels/stem/table.h"
 
 WEIR_BEGIN_KERNELS
 
 struct FeatureGradient : StemBackward {
-  Matrix<float> tables;
   Tasks work() const { return {code.features(), 2 * grad_out.size()}; }
 };
 
 WEIR_INLINE void compute(const FeatureGradient& k, Index feature, Team team) {
-  const Matrix<float> table = k.tables.row_range(k.code.table_start(feature), k.code.width(feature) + 1);
-  std::fill_n(table.data, table.size(), 0.0F);
   for (Index row = 0; row < k.grad_out.rows; ++row) {
     const Code::Point point = k.code.locate(row, feature);
-    team.each(table.columns, [&](Lanes at) {
+    team.each(k.grad_out.columns, [&](Lanes at) {
       const Floats grad = at(k.grad_out.row(row));
-      add(at, table.row(point.row), (1 - point.fraction) * grad);
-      add(at, table.row(point.row + 1), point.fraction * grad);
+      if (point.splits) add(at, k.grad_weight.row(point.column - 1), (1 - point.share) * grad);
+      add(at, k.grad_weight.row(point.column), point.share * grad);
     });
   }
-  team.each(table.columns, [&](Lanes at) {
-    table_to_weights(
-        k.code, feature, [&](Index row) { return at(table.row(row)); }, at, k.grad_weight, Write::kAdd);
-  });
 }
 
 inline void execute(Target, Stream stream, const StemBackward& k) {
-  const Index table_rows = k.grad_weight.rows + k.code.features();
-  const Scratch<float> tables(stream, table_rows * k.grad_out.columns);
-  execute(Target{}, stream, FeatureGradient{k, tables.matrix(table_rows, k.grad_out.columns)});
+  execute(Target{}, stream, FeatureGradient{k});
 }
 
 WEIR_END_KERNELS

@@ -1,8 +1,9 @@
-// Many rows add to the same row of a table, and floating-point atomics would make their order vary.
+// Many rows add to the same row of the weight's gradient, and floating-point atomics would make their order
+// vary.
 //
 //   block   one feature, 32 columns, and one batch of rows
-//   warp    a share of those rows, and a private copy of the table in shared memory
-//   thread  one column of that copy, so nobody else touches it, and no two lanes share a bank
+//   warp    a share of those rows, and a private table of the feature's rows in shared memory
+//   thread  one column of that table, so nobody else touches it, and no two lanes share a bank
 //
 // The first warp then adds up the copies, and a `Sum` adds up the batches.
 
@@ -12,8 +13,6 @@
 #include "kernels/stem/stem.h"
 
 #include "kernels/portable.h"
-// After the vocabulary:
-#include "kernels/stem/table.h"
 
 WEIR_BEGIN_KERNELS
 
@@ -29,7 +28,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   const bool inside = at.column < k.grad_out.columns;
 
   const Index warps = blockDim.x / kWarpSize;
-  const Index table_rows = k.code.width(feature) + 1;
+  const Index table_rows = k.code.width(feature);
+  const Index first = k.code.offsets[feature];
   const Matrices<float> copies{
       {shared_memory<float>(), table_rows, kWarpSize}, warps, table_rows * kWarpSize};
   const Matrix<float> own = copies[warp()];
@@ -40,22 +40,21 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (Index row = batch * kBatchRows + warp(); inside && row < end; row += warps) {
     const Code::Point point = k.code.locate(row, feature);
     const float grad = at(k.grad_out.row(row));
-    own(point.row, lane()) += (1 - point.fraction) * grad;
-    own(point.row + 1, lane()) += point.fraction * grad;
+    if (point.splits) own(point.column - first - 1, lane()) += (1 - point.share) * grad;
+    own(point.column - first, lane()) += point.share * grad;
   }
   __syncthreads();
 
   if (warp() != 0 || !inside) return;
-  const auto table = [&](Index row) {
+  for (Index row = 0; row < table_rows; ++row) {
     float total = 0;
     for (Index copy = 0; copy < warps; ++copy) total += copies[copy](row, lane());
-    return total;
-  };
-  table_to_weights(k.code, feature, table, at, partial[batch], Write::kAssign);
+    at.store(partial[batch].row(first + row), total);
+  }
 }
 
 inline void execute(Target, Stream stream, const StemBackward& k) {
-  const Index table_bytes = (k.code.widest + 1) * kWarpSize * static_cast<Index>(sizeof(float));
+  const Index table_bytes = std::max<Index>(k.code.widest, 1) * kWarpSize * static_cast<Index>(sizeof(float));
   const Index warps = std::min<Index>(kBlockThreads / kWarpSize, cuda::kPlainSharedBytes / table_bytes);
   require(warps > 0, "a feature of ", k.code.widest, " code columns is too wide for a GPU's shared memory");
   require(k.grad_weight.stride == k.grad_weight.columns, "the stem's weight gradient must be contiguous");

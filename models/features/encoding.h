@@ -51,7 +51,7 @@ struct EncodedFlows {
 /// Turns each feature into one *position*, which stands for a wide code that is never built.
 ///
 /// A number with knots k_0 < ... < k_w has the position `bin + fraction` in [0, w], and the w code columns
-/// `clamp(position - j, 0, 1)`. A category's position is its slot, and its code is one-hot.
+/// `max(0, 1 - |position - (j + 1)|)`. A category's position is its slot, and its code is one-hot.
 class Encoding {
  public:
   /// Learns from `rows` of the table and no others.

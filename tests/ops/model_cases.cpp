@@ -37,8 +37,10 @@ void add_stem(Index rows, Index width) {
               return Arrays{tabulate({rows, width}, [&](Index i) {
                 return in[1][i % width] + sum_over(5, [&](Index f) {
                          return sum_over(offsets[f + 1] - offsets[f], [&](Index j) {
-                           const double past = positions[i / width * 5 + f] - static_cast<double>(j);
-                           return (f < kNumbers ? std::clamp(past, 0.0, 1.0) : past == 0) *
+                           const double position = std::clamp<double>(positions[i / width * 5 + f], 0,
+                                                                      offsets[f + 1] - offsets[f]);
+                           const double peak = static_cast<double>(f < kNumbers ? j + 1 : j);
+                           return std::max(0.0, 1 - std::abs(position - peak)) *
                                   in[0](offsets[f] + j, i % width);
                          });
                        });

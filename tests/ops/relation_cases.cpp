@@ -152,10 +152,10 @@ TEST_P(Relation, TiedMaximaShareTheGradientAsOnListedEdges) {
   }
 }
 
-TEST_P(Relation, TheBuiltCodeIsThermometersThenOneHot) {
+TEST_P(Relation, TheBuiltCodeSharesANumberBetweenItsKnots) {
   const CodeLayout layout(stream, std::vector<Index>{0, 3, 4, 7}, 2);
   EXPECT_TRUE(near(build_code(floats({2, 3}, {1.25F, 0.5F, 2, 3, 0, 0}), layout),
-                   {1, 0.25, 0, 0.5, 0, 0, 1, 1, 1, 1, 0, 1, 0, 0}));
+                   {0.75, 0.25, 0, 0.5, 0, 0, 1, 0, 0, 1, 0, 1, 0, 0}));
   const CodeLayout min_max(stream, std::vector<Index>{0, 1, 2, 4}, 2);
   EXPECT_TRUE(
       near(build_code(floats({2, 3}, {0.25F, 7, 1, -1, 0.5F, 0}), min_max), {0.25, 1, 0, 1, 0, 0.5, 1, 0}));
