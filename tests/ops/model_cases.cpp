@@ -39,7 +39,7 @@ void add_stem(Index rows, Index width) {
                          return sum_over(offsets[f + 1] - offsets[f], [&](Index j) {
                            const double position = std::clamp<double>(positions[i / width * 5 + f], 0,
                                                                       offsets[f + 1] - offsets[f]);
-                           const double peak = static_cast<double>(f < kNumbers ? j + 1 : j);
+                           const auto peak = static_cast<double>(f < kNumbers ? j + 1 : j);
                            return std::max(0.0, 1 - std::abs(position - peak)) *
                                   in[0](offsets[f] + j, i % width);
                          });
