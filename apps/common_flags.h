@@ -25,6 +25,14 @@ struct PlacementFlags {
   Placement placement() const { return Placement::choose(device, precision); }
 };
 
+/// Adds the flags of every program that reads flow files.
+inline void add_data_flags(Command& command, io::ReadOptions& reading) {
+  command.arguments.insert(command.arguments.end(), {{.name = "--label",
+                                                      .target = &reading.label,
+                                                      .help = "the column that holds the classes",
+                                                      .value_name = "COLUMN"}});
+}
+
 /// The flags of every program that runs a detector on flow files.
 struct CommonFlags {
   PlacementFlags place;
@@ -34,13 +42,10 @@ struct CommonFlags {
 
   void add_to(Command& command) {
     place.add_to(command);
+    add_data_flags(command, reading);
     command.arguments.insert(
         command.arguments.end(),
-        {{.name = "--label",
-          .target = &reading.label,
-          .help = "the column that holds the classes",
-          .value_name = "COLUMN"},
-         {.name = "--text-model",
+        {{.name = "--text-model",
           .target = &text_model,
           .help = "the encoder of trifusion's prompts (default: the cached bert-base-uncased)",
           .value_name = "DIR"},

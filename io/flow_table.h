@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/base.h"
@@ -25,10 +26,36 @@ struct CategoryColumn {
   std::vector<std::string> values;
 };
 
+/// A text per flow, in one buffer.
+struct TextColumn {
+  std::string letters;
+  std::vector<std::size_t> ends;
+
+  bool empty() const { return ends.empty(); }
+  std::string_view operator[](Index row) const {
+    const std::size_t begin = row == 0 ? 0 : ends[row - 1];
+    return std::string_view(letters).substr(begin, ends[row] - begin);
+  }
+  void push_back(std::string_view text) { ends.push_back(letters.append(text).size()); }
+};
+
+/// What lets a person find a flow again. A column is empty if the input lacks it. Texts are the input's
+/// bytes, which need not be UTF-8.
+struct FlowIdentities {
+  std::vector<std::string> endpoints;      ///< the names of `sources` and `destinations`, all different
+  std::vector<std::int32_t> source_ports;  ///< kNone where a flow has none
+  std::vector<std::int32_t> destination_ports;
+  TextColumn ids;  ///< the log's own, such as Zeek's `uid`
+};
+
 /// Flows in input order, by column. Only `numbers` and `categories` are features.
 struct FlowTable {
   std::string layout;  ///< such as "nsl-kdd"
   Index rows = 0;
+
+  /// What was inferred or overridden about the columns, as TOML; empty if nothing was. A model keeps it for
+  /// `ReadOptions::trained_columns`.
+  std::string columns;
 
   std::vector<NumberColumn> numbers;
   std::vector<CategoryColumn> categories;  ///< the destination port is here and in `numbers`
@@ -36,6 +63,7 @@ struct FlowTable {
   /// Endpoints, numbered together by first appearance, so that renaming hosts changes nothing.
   std::vector<std::int32_t> sources;
   std::vector<std::int32_t> destinations;
+  bool has_addresses = false;  ///< otherwise features, such as the service, stand in for some or all of them
 
   /// What weighs a graph's edges: `log1p` of the bytes both ways, `log1p` of the seconds, and a number for
   /// the protocol. All are finite and not negative.
@@ -43,8 +71,11 @@ struct FlowTable {
   std::vector<float> durations;
   std::vector<std::int32_t> protocols;
 
-  std::vector<double> times;  ///< seconds; empty if the input has none
+  std::vector<double> times;  ///< Unix seconds, all finite; empty if the input has none
   CategoryColumn labels;      ///< lower-case class names; no codes if the input has no labels
+
+  FlowIdentities identities;       ///< only with `ReadOptions::identities`
+  std::vector<Index> row_numbers;  ///< only from a `FlowStream`: from 1, and a bad line uses one up
 
   std::vector<std::string> notes;  ///< what the reader repaired or skipped, one line each, for the user
   Index repairs = 0;  ///< cells that were empty, infinite or absurdly large, and count as missing

@@ -104,6 +104,7 @@ class Reader {
     }
     FlowTable table = std::move(*builder_).finish();
     table.notes.insert(table.notes.begin(), notes_.begin(), notes_.end());
+    if (!options_.identities) table.identities = {};
     table.repairs = repairs_;
     table.skipped = skipped_;
     return table;

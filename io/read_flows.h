@@ -9,6 +9,12 @@ namespace weir::io {
 
 struct ReadOptions {
   std::string label;  ///< the column that holds the classes; empty for the layout's own
+
+  /// `FlowTable::columns` of the flows that a model was trained on. With it, nothing is inferred from the
+  /// cells, and the label column may be absent.
+  std::string trained_columns;
+
+  bool identities = false;  ///< whether to fill `FlowTable::identities`, which costs memory
 };
 
 /// Reads files and folders of flows, plain or gzipped, into one table. The layout is recognised from the

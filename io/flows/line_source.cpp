@@ -36,7 +36,7 @@ constexpr Signature kOtherFormats[] = {
 }  // namespace
 
 LineSource::LineSource(std::string path)
-    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose) {
+    : path_(std::move(path)), file_(gzopen(path_ == "-" ? "/dev/stdin" : path_.c_str(), "rbe"), gzclose) {
   if (!file_) fail(path_, ": cannot open it: ", std::strerror(errno));
   gzbuffer(file_.get(), 128 << 10);
 }

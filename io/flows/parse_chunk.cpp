@@ -57,6 +57,7 @@ class ChunkParser {
     // A flow takes a byte per column or more, which bounds the room that empty lines can claim.
     const Index most_rows = std::min(chunk.lines, std::ssize(chunk.text) / std::ssize(schema_.columns) + 1);
     for (NumberColumn& column : out_.flows.numbers) column.values.reserve(most_rows);
+    out_.flows.has_addresses = schema_.has_addresses;
     line_ = chunk.first_line;
     try {
       for (std::string_view text = chunk.text; !text.empty(); ++line_) add_line(take_line(text));

@@ -62,10 +62,12 @@ void TableBuilder::append(const ParsedChunk& chunk) {
   extend(table_.bytes, more.bytes);
   extend(table_.durations, more.durations);
   extend(table_.labels.codes, more.labels.codes, encode_all(more.labels.values, labels_));
+  table_.has_addresses = more.has_addresses && (table_.rows == 0 || table_.has_addresses);
   table_.rows += more.rows;
 }
 
 FlowTable TableBuilder::finish() && {
+  table_.identities.endpoints = endpoints_.texts();
   for (std::size_t index = 0; index < categories_.size(); ++index) {
     CategoryColumn& column = table_.categories[index];
     column.values = categories_[index].texts();
