@@ -57,6 +57,13 @@ Backward::Destination Backward::open(const Tape::Variable& variable) {
   return {gradient, kernels::Write::kAssign};
 }
 
+bool Backward::try_to_hand_over(std::size_t input) {
+  const Tape::Variable& to = node_.inputs.at(input);
+  if (!wants(input) || tape_.gradients_[to.slot] || to.shape.count() != output().count()) return false;
+  tape_.gradients_[to.slot] = output();
+  return true;
+}
+
 Tensor Backward::zeroed(const Tape::Variable& variable) {
   const auto [gradient, write] = open(variable);
   if (write == kernels::Write::kAssign) gradient.set_zero();

@@ -30,6 +30,9 @@ class Backend {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) = 0;
 
+  /// About how much more memory could be had.
+  virtual Index free_bytes() const = 0;
+
   /// Where the calling thread's new buffers come from.
   virtual std::shared_ptr<Pool>& pool() = 0;
 

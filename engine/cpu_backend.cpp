@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -32,6 +33,7 @@ class CpuBackend : public Backend {
     return memory;
   }
   void release(void* memory) override { std::free(memory); }
+  Index free_bytes() const override { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
   // A block that a thread has just freed is still in that thread's cache.
   std::shared_ptr<Pool>& pool() override {

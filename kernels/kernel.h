@@ -30,6 +30,9 @@ struct Tasks {
   Index cost;  ///< about how many values one task reads
 };
 
+/// The same, where a task has enough parts to keep several teams busy. It has `CrewTasks work() const`.
+struct CrewTasks : Tasks {};
+
 // Defined by `WEIR_KERNEL`, beside the code of each kernel.
 template <class Kernel>
 void run_on_cpu(Stream stream, const Kernel& kernel);

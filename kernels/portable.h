@@ -5,9 +5,11 @@
 //   Floats   a value in each lane: a vector on the CPU, and a thread's own float on a GPU
 //   Lanes    which columns the lanes stand on; `at(row)` loads them, and `at.store(row, value)` stores them
 //   Team     the lanes that share one task: they sweep rows together, and can sum across themselves
+//   Crew     the teams that share one task: a block of warps on a GPU, and still one thread on the CPU
 //
 // A kernel with a `Grid` of work defines   compute(const Kernel&, Index row, Lanes at).
 // A kernel with `Tasks` defines            compute(const Kernel&, Index task, Team team).
+// A kernel with `CrewTasks` defines        compute(const Kernel&, Index task, Crew crew).
 // One that lays out its own work defines   execute(Target, Stream, const Kernel&), for each device.
 //
 // There is no include guard: a source file is read again for each instruction set.

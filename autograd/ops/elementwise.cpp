@@ -3,6 +3,7 @@
 #include "autograd/ops/reduce.h"
 #include "autograd/tape.h"
 #include "kernels/elementwise/elementwise.h"
+#include "kernels/reduce/reduce.h"
 
 namespace weir {
 namespace {
@@ -15,7 +16,15 @@ void pass_back(Backward& pass, std::size_t input, Tensor gradient, float scale =
   const auto [to, write] = pass.destination(input);
   for (int dim = -gradient.rank(); dim < 0; ++dim) {
     const Index size = -dim <= to.rank() ? to.size(dim) : 1;
-    if (size != gradient.size(dim)) gradient = sum(gradient, dim).view(gradient.shape().with(dim, 1));
+    if (size == gradient.size(dim)) continue;
+    const Shape& shape = gradient.shape();
+    if (shape.with(dim, 1).count() == to.count()) {  // the last sum goes straight to the input
+      const Tensor rows = gradient.view({shape.count_before(dim), shape[dim], shape.count_after(dim)});
+      const Tensor sums = to.view({rows.size(0), rows.size(2)});
+      run(pass.stream(), kernels::Sum{rows.matrices(), sums.matrix(), scale, write});
+      return;
+    }
+    gradient = sum(gradient, dim).view(shape.with(dim, 1));
   }
   run(pass.stream(), kernels::Copy{gradient.view(to.shape()).matrix(), to.matrix(), scale, write});
 }
@@ -45,9 +54,10 @@ Tensor unary(const Tensor& x, Function function = {}) {
 
 Tensor operator+(const Tensor& a, const Tensor& b) {
   Tensor out = binary<kernels::Add>(a, b);
-  record({a, b}, {&out}, [](Backward& pass) {
-    pass_back(pass, 0, pass.output());
-    pass_back(pass, 1, pass.output());
+  record({a, b}, {&out}, [larger = b.count() > a.count() ? 1 : 0](Backward& pass) {
+    // The larger input goes last, since it may take the gradient itself.
+    pass_back(pass, 1 - larger, pass.output());
+    if (!pass.try_to_hand_over(larger)) pass_back(pass, larger, pass.output());
   });
   return out;
 }

@@ -32,6 +32,12 @@ class CudaBackend : public Backend {
     return memory;
   }
   void release(void* memory) override { cudaFree(memory); }
+  Index free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "measure its memory");
+    return static_cast<Index>(free);
+  }
   std::shared_ptr<Pool>& pool() override { return pool_; }
 
   // The runtime stages pageable host memory before it returns, though it may wait for earlier work to do so.

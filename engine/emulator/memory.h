@@ -29,6 +29,9 @@ class DeviceMemory {
   void* allocate(std::size_t bytes);
   void free(void* pointer);
 
+  /// The part of the arena that has never been in use.
+  std::size_t free_bytes() const { return arena_.end() - arena_.begin() - extent_; }
+
   /// Whether the address is in the arena, allocated or not.
   bool contains(const void* pointer) const { return pointer >= arena_.begin() && pointer < arena_.end(); }
 

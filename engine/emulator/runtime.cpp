@@ -103,9 +103,17 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   });
 }
 
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return runtime_call(__func__, [&](const Machine& device) {
+    *total = static_cast<std::size_t>(device.card().memory_gigabytes) << 30;
+    *free = device.memory.free_bytes();
+  });
+}
+
 cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream) {
   return runtime_call(__func__, [&](Machine& device) {
     if (bytes == 0) return;
+    ++device.counters.launches;
     device.submit(stream, [=, &device] {
       device.memory.check_operand({"the destination", to, bytes});
       std::memset(to, value, bytes);

@@ -146,11 +146,33 @@ struct Team {
   static void sync() {}
 };
 
+/// One team, which takes a task's parts in turn.
+struct Crew {
+  template <class Body>
+  WEIR_INLINE static void each(Index size, const Body& body) {
+    sweep(0, size, body);
+  }
+
+  template <class Body>
+  WEIR_INLINE static void each_part(Index count, const Body& body) {
+    for (Index part = 0; part < count; ++part) body(part, Team{});
+  }
+
+  /// Lets each team see what the others have written.
+  static void sync() {}
+};
+
 // The kernel is copied, so that the compiler knows that no store changes its fields.
 template <class Kernel>
 [[gnu::flatten]] void compute_range(const Kernel kernel, Tasks, Index begin,
                                     Index end) {  // NOLINT(performance-*)
   for (Index task = begin; task < end; ++task) compute(kernel, task, Team{});
+}
+
+template <class Kernel>
+[[gnu::flatten]] void compute_range(const Kernel kernel, CrewTasks, Index begin,
+                                    Index end) {  // NOLINT(performance-*)
+  for (Index task = begin; task < end; ++task) compute(kernel, task, Crew{});
 }
 
 /// Long rows are cut into strips, so that even one row spreads over the threads.

@@ -100,12 +100,28 @@ struct Team {
   WEIR_INLINE static void sync() { __syncwarp(); }
 };
 
+/// One block. Every thread must reach each `sync`.
+struct Crew {
+  template <class Body>
+  WEIR_INLINE static void each(Index size, const Body& body) {
+    for (Index column = threadIdx.x; column < size; column += blockDim.x) body(Lanes{column});
+  }
+
+  template <class Body>
+  WEIR_INLINE static void each_part(Index count, const Body& body) {
+    for (Index part = warp(); part < count; part += blockDim.x / kWarpSize) body(part, Team{});
+  }
+
+  WEIR_INLINE static void sync() { __syncthreads(); }
+};
+
 template <class Kernel>
 __global__ void __launch_bounds__(kBlockThreads)
     thread_per_element(const __grid_constant__ Kernel kernel, Grid grid) {
   const Index element = thread_in_grid();
-  if (element < grid.rows * grid.columns)
-    compute(kernel, element / grid.columns, Lanes{element % grid.columns});
+  if (element >= grid.rows * grid.columns) return;
+  const Index row = element / grid.columns;
+  compute(kernel, row, Lanes{element - row * grid.columns});
 }
 
 template <class Kernel>
@@ -113,6 +129,11 @@ __global__ void __launch_bounds__(kBlockThreads)
     warp_per_task(const __grid_constant__ Kernel kernel, Index count) {
   const Index task = thread_in_grid() / kWarpSize;
   if (task < count) compute(kernel, task, Team{});
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockThreads) block_per_task(const __grid_constant__ Kernel kernel) {
+  compute(kernel, Index{blockIdx.x}, Crew{});
 }
 
 template <class Kernel>
@@ -125,6 +146,11 @@ template <class Kernel>
 void launch_work(Stream stream, const Kernel& kernel, Tasks tasks) {
   launch(warp_per_task<Kernel>, {ceil_div(tasks.count * kWarpSize, kBlockThreads), kBlockThreads}, stream,
          kernel, tasks.count);
+}
+
+template <class Kernel>
+void launch_work(Stream stream, const Kernel& kernel, CrewTasks tasks) {
+  launch(block_per_task<Kernel>, {tasks.count, kBlockThreads}, stream, kernel);
 }
 
 template <class Kernel>

@@ -38,7 +38,7 @@ class ScopedSettings {
 
 /// What the host has asked for since the program started.
 struct Counters {
-  std::int64_t launches = 0;        ///< Kernels and library calls, launched or captured, but not replayed.
+  std::int64_t launches = 0;  ///< Kernels, fills and library calls, launched or captured, but not replayed.
   std::int64_t graph_launches = 0;  ///< Replays.
   std::int64_t allocations = 0;
   std::int64_t host_copies = 0;  ///< To or from the host.

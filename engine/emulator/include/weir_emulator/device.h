@@ -96,11 +96,26 @@ T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize, W
 
 #undef WEIR_CALL_SITE
 
-/// The integer types that a GPU has it for. Floats are left out: their sum would depend on the schedule.
+/// The integer types that a GPU has atomics for. Floats are left out: their sum would depend on the schedule.
 template <class T>
-  requires std::same_as<T, int> || std::same_as<T, unsigned> || std::same_as<T, unsigned long long>
+concept AtomicWord = std::same_as<T, int> || std::same_as<T, unsigned> || std::same_as<T, unsigned long long>;
+
+template <AtomicWord T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
   return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+}
+
+template <AtomicWord T>
+T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+  __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+template <AtomicWord T>
+T atomicMin(T* address, std::type_identity_t<T> value) {
+  const T old = __atomic_load_n(address, __ATOMIC_RELAXED);
+  if (value < old) __atomic_store_n(address, value, __ATOMIC_RELAXED);  // no other thread runs in between
+  return old;
 }
 
 template <class T>
