@@ -18,7 +18,9 @@ struct Call {
 };
 
 void inspect(const Call& call) {
-  const io::FlowTable table = io::read_flows(call.data, call.reading);
+  io::ReadOptions reading = call.reading;
+  reading.identities = true;  // to name a host that gives the label away
+  const io::FlowTable table = io::read_flows(call.data, reading);
   for (const std::string& note : table.notes) app::note(note);
   std::cout << (call.json ? io::summary_json(table) : io::summary_text(table));
 }

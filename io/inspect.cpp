@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "engine/error.h"
+#include "io/leaks.h"
+#include "io/row_hash.h"
 #include "io/text.h"
 
 namespace weir::io {
@@ -45,6 +48,24 @@ Index endpoint_count(const FlowTable& table) {
              : std::max(std::ranges::max(table.sources), std::ranges::max(table.destinations)) + 1;
 }
 
+struct Duplicates {
+  Index flows = 0;      ///< with the features of an earlier flow
+  Index conflicts = 0;  ///< those of them whose class is not that of the first such flow
+};
+
+Duplicates count_duplicates(const FlowTable& table) {
+  std::vector<Index> rows(table.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::vector<Index> firsts = first_equal_rows(table, rows);
+  const std::vector<std::int32_t>& labels = table.labels.codes;
+  Duplicates duplicates;
+  for (const Index row : rows) {
+    duplicates.flows += firsts[row] != row ? 1 : 0;
+    duplicates.conflicts += !labels.empty() && labels[firsts[row]] != labels[row] ? 1 : 0;
+  }
+  return duplicates;
+}
+
 std::string json_list(Names items) {
   for (std::string& item : items) item = json_string(item);
   return join("[", listed(items), "]");
@@ -56,6 +77,12 @@ std::string summary_json(const FlowTable& table) {
   Names classes;
   for (const auto& [name, size] : class_sizes(table.labels))
     classes.push_back(join(json_string(name), ": ", size));
+  Names leaks;
+  for (const Leak& leak : find_leaks(table)) {
+    leaks.push_back(fmt::format(R"({{"kind": {}, "subject": {}, "text": {}}})", json_string(leak.kind),
+                                json_string(leak.subject), json_string(leak.text)));
+  }
+  const Duplicates duplicates = count_duplicates(table);
   return fmt::format(R"({{
   "layout": {},
   "rows": {},
@@ -63,13 +90,19 @@ std::string summary_json(const FlowTable& table) {
   "categories": {},
   "classes": {{{}}},
   "endpoints": {},
+  "addresses": {},
+  "times": {},
   "repairs": {},
-  "skipped": {}
+  "skipped": {},
+  "duplicates": {},
+  "conflicts": {},
+  "leaks": [{}]
 }}
 )",
                      json_string(table.layout), table.rows, json_list(feature_names(table)),
                      json_list(names_of(table.categories)), listed(classes), endpoint_count(table),
-                     table.repairs, table.skipped);
+                     table.has_addresses, !table.times.empty(), table.repairs, table.skipped,
+                     duplicates.flows, duplicates.conflicts, listed(leaks));
 }
 
 std::string summary_text(const FlowTable& table) {
@@ -81,15 +114,23 @@ std::string summary_text(const FlowTable& table) {
   add("flows", table.rows);
   add("features",
       join(feature_names(table).size(), ", with the categories ", listed(names_of(table.categories))));
-  add("endpoints", endpoint_count(table));
+  add("endpoints", join(endpoint_count(table),
+                        table.has_addresses ? " addresses" : ", with features in place of addresses"));
+  add("times", table.times.empty() ? "no" : "yes");
   add("repairs", table.repairs);
   add("skipped", table.skipped);
+  const Duplicates duplicates = count_duplicates(table);
+  add("duplicates", join(duplicates.flows, duplicates.conflicts == 0
+                                               ? ""
+                                               : join(", of which ", duplicates.conflicts,
+                                                      " have another class than the first of their kind")));
   add("classes",
       table.labels.codes.empty() ? "none: the flows have no labels" : to_text(table.labels.values.size()));
   for (const auto& [name, size] : class_sizes(table.labels)) {
     const double percent = 100.0 * static_cast<double>(size) / static_cast<double>(table.rows);
     text += fmt::format("{:>10} {:6.2f}%  {}\n", size, percent, name);
   }
+  for (const Leak& leak : find_leaks(table)) add("leak?", leak.text);
   return text;
 }
 

@@ -6,7 +6,8 @@
 
 namespace weir::io {
 
-/// What a table holds: its layout, size, features and classes. Both end in a line break.
+/// What a table holds: its layout, size, features, classes, duplicates and signs of a leak. Both end in a
+/// line break.
 std::string summary_json(const FlowTable& table);
 std::string summary_text(const FlowTable& table);
 

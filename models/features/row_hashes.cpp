@@ -1,42 +1,16 @@
 #include "models/features/row_hashes.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <utility>
 
 #include "engine/threads.h"
+#include "io/row_hash.h"
 
 namespace weir {
 namespace {
 
-/// Model files hold these hashes: a change here needs a new format version.
-class RowHash {
- public:
-  void add(std::int32_t word) {
-    state_ = (state_ ^ static_cast<std::uint32_t>(word)) * 0x9fb21c651e98df25ULL;
-    state_ ^= state_ >> 29U;
-  }
-
-  /// Both zeros are one value, and so are all missing ones.
-  void add(float number) { add(std::isfinite(number) ? std::bit_cast<std::int32_t>(number + 0.0F) : -1); }
-
-  std::uint64_t value() const { return state_; }
-
- private:
-  std::uint64_t state_ = 0x243f6a8885a308d3ULL;
-};
-
 std::uint64_t hash_positions(const EncodedFlows& flows, Index row) {
-  RowHash hash;
+  io::RowHash hash;
   for (const float position : flows.row(row)) hash.add(position);
-  return hash.value();
-}
-
-std::uint64_t hash_features(const io::FlowTable& table, Index row) {
-  RowHash hash;
-  for (const io::NumberColumn& column : table.numbers) hash.add(column.values[row]);
-  for (const io::CategoryColumn& column : table.categories) hash.add(column.codes[row]);
   return hash.value();
 }
 
@@ -65,13 +39,11 @@ std::vector<std::uint8_t> mark_unseen(const EncodedFlows& flows, std::span<const
 }
 
 std::vector<Index> distinct_rows(const io::FlowTable& table, std::span<const Index> rows) {
-  auto hashed = map_rows(rows, [&](Index row) { return std::pair(hash_features(table, row), row); });
-  std::ranges::sort(hashed);
+  const std::vector<Index> firsts = io::first_equal_rows(table, rows);
   std::vector<Index> distinct;
-  for (std::size_t i = 0; i < hashed.size(); ++i) {
-    if (i == 0 || hashed[i].first != hashed[i - 1].first) distinct.push_back(hashed[i].second);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (firsts[i] == rows[i]) distinct.push_back(rows[i]);
   }
-  std::ranges::sort(distinct);
   return distinct;
 }
 

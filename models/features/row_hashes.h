@@ -10,7 +10,7 @@
 
 namespace weir {
 
-/// The distinct hashes of the *encoded positions* of `rows`, ascending. Model files store them.
+/// The distinct hashes of the *encoded positions* of `rows`, ascending. Run folders store them.
 std::vector<std::uint64_t> row_hashes(const EncodedFlows& flows, std::span<const Index> rows);
 
 /// For each of `rows`, 1 if its positions are not among the `known` hashes, else 0.
