@@ -35,21 +35,27 @@ const Parameter& Parameters::declare(std::string name, const Shape& shape, Initi
 }
 
 void Parameters::allocate() {
+  allocate([this](const Parameter& parameter, std::span<float> values) {
+    parameter.initializer(values, key_.fork(parameter.name));
+  });
+}
+
+void Parameters::allocate(const std::function<void(const Parameter&, std::span<float>)>& source) {
   Index size = 0;
   for (const Parameter& parameter : parameters_) size += padded_size(parameter);
   values_ = Tensor::zeros(stream(), {size});
   gradients_ = Tensor::zeros(stream(), {size});
 
   Index offset = 0;
-  std::vector<float> first_values;
   for (Parameter& parameter : parameters_) {
     const Index count = parameter.shape.count();
     parameter.value = values_.column_range(offset, count).view(parameter.shape);
     parameter.gradient = gradients_.column_range(offset, count).view(parameter.shape);
     offset += padded_size(parameter);
-    first_values.resize(count);
-    parameter.initializer(first_values, key_.fork(parameter.name));
-    parameter.value.upload(first_values);
+    const Tensor host = stream().is_cpu() ? parameter.value : Tensor::empty(Stream(), {count});
+    const std::span<float> values(host.span().data, count);
+    source(parameter, values);
+    if (!stream().is_cpu()) parameter.value.upload(values);
   }
   values_changed();
 }

@@ -56,6 +56,9 @@ class Parameters {
   /// Gives each parameter its memory and first values, which depend only on the key and its name.
   void allocate();
 
+  /// The same with the values that `source` writes, such as stored ones.
+  void allocate(const std::function<void(const Parameter&, std::span<float> values)>& source);
+
   void watch(Tape& tape);
 
   /// Must follow any change to the values, since it drops their packed copies.

@@ -1,6 +1,5 @@
 #include "models/detector.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -28,13 +27,11 @@ ClassTexts texts_of(const io::SafetensorsFile& file, const Classes& trained) {
   return texts;
 }
 
-/// The detector that the file's metadata describes, still with its first weights.
-Detector described_by(const io::SafetensorsFile& file, Placement placement) {
-  io::Settings settings(nlohmann::json::parse(file.metadata("settings")).get<io::Settings::Values>());
-  const Recipe recipe = read_recipe(file.metadata("model"), settings);
-  const Classes classes{list_of(file, "classes")};
-  return {recipe, Encoding::from_json(file.metadata("encoding")), classes, placement,
-          recipe.texts == Recipe::Texts::kUnused ? std::nullopt : std::optional(texts_of(file, classes))};
+/// Without a branch, so that the compiler uses vectors.
+bool all_finite(std::span<const float> values) {
+  int faults = 0;
+  for (const float value : values) faults |= std::isfinite(value) ? 0 : 1;
+  return faults == 0;
 }
 
 }  // namespace
@@ -51,6 +48,13 @@ Placement Placement::choose(std::string_view device, std::string_view precision)
 
 Detector::Detector(Recipe made_by, Encoding features, Classes known, Placement place,
                    std::optional<ClassTexts> described)
+    : Detector(Bare{}, std::move(made_by), std::move(features), std::move(known), place,
+               std::move(described)) {
+  parameters->allocate();
+}
+
+Detector::Detector(Bare, Recipe made_by, Encoding features, Classes known, Placement place,
+                   std::optional<ClassTexts> described)
     : recipe(std::move(made_by)),
       encoding(std::move(features)),
       classes(std::move(known)),
@@ -60,11 +64,11 @@ Detector::Detector(Recipe made_by, Encoding features, Classes known, Placement p
   require(texts || recipe.texts == Recipe::Texts::kUnused, recipe.model, " needs a text for each class");
   model = recipe.build(*parameters,
                        {{place.stream, encoding.code_offsets(), encoding.numbers()}, classes.size(), texts});
-  parameters->allocate();
 }
 
 Detector Detector::rebuilt(Placement place, std::optional<ClassTexts> described) const {
   Detector copy(recipe, encoding, classes, place, std::move(described));
+  copy.columns = columns;
   copy.parameters->values().upload(parameters->values().to_vector());
   copy.parameters->step().upload(parameters->step().to_vector<Index>());
   return copy;
@@ -81,6 +85,7 @@ void Detector::save(const std::filesystem::path& path) const {
                         {"settings", nlohmann::json(recipe.settings).dump()},
                         {"encoding", encoding.to_json()},
                         {"classes", nlohmann::json(classes.names).dump()}};
+  if (!columns.empty()) metadata["columns"] = columns;
   if (texts) {
     tensors.push_back({kEmbeddings, {std::ssize(texts->prompts), texts->width()}, texts->embeddings});
     metadata["text_classes"] = nlohmann::json(texts->classes.names).dump();
@@ -99,19 +104,23 @@ Detector Detector::load(const std::filesystem::path& path, Placement placement) 
 
   Detector detector = [&] {
     try {
-      return described_by(file, placement);
+      io::Settings settings(nlohmann::json::parse(file.metadata("settings")).get<io::Settings::Values>());
+      const Recipe recipe = read_recipe(file.metadata("model"), settings);
+      const Classes classes{list_of(file, "classes")};
+      return Detector(
+          Bare{}, recipe, Encoding::from_json(file.metadata("encoding")), classes, placement,
+          recipe.texts == Recipe::Texts::kUnused ? std::nullopt : std::optional(texts_of(file, classes)));
     } catch (const std::exception& error) {
       fail(name, ": cannot rebuild the model: ", error.what());
     }
   }();
-  std::vector<float> values;
-  for (const Parameter& parameter : detector.parameters->all()) {
-    values.resize(parameter.shape.count());
+  if (file.metadata().contains("columns")) detector.columns = file.metadata("columns");
+  for (const Parameter& parameter : detector.parameters->all())
+    file.require_shape(parameter.name, parameter.shape);  // before faulty settings can ask for much memory
+  detector.parameters->allocate([&](const Parameter& parameter, std::span<float> values) {
     file.read(parameter.name, parameter.shape, values);
-    require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }), name,
-            ": the tensor ", parameter.name, " is not finite");
-    parameter.value.upload(values);
-  }
+    require(all_finite(values), name, ": the tensor ", parameter.name, " is not finite");
+  });
   return detector;
 }
 

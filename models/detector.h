@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "io/read_flows.h"
 #include "models/recipe.h"
 
 namespace weir {
@@ -36,6 +37,12 @@ class Detector {
   /// The classes that a verdict can name: those of training, then any that have only a text.
   const Classes& verdict_classes() const { return texts ? texts->classes : classes; }
 
+  /// `options`, with what it takes to read flows as the training flows were read.
+  io::ReadOptions reading(io::ReadOptions options) const {
+    options.trained_columns = columns;
+    return options;
+  }
+
   EncodedFlows encode(io::FlowTable table) const {
     return encoding.encode(std::move(table), verdict_classes());
   }
@@ -45,6 +52,7 @@ class Detector {
 
   Recipe recipe;
   Encoding encoding;
+  std::string columns;  ///< `io::FlowTable::columns` of the training flows
   Classes classes;
   std::optional<ClassTexts> texts;
   Placement placement;
@@ -52,6 +60,11 @@ class Detector {
   std::unique_ptr<const Model> model;
 
  private:
+  /// Its parameters are declared, and not yet allocated.
+  struct Bare {};
+  Detector(Bare, Recipe made_by, Encoding features, Classes known, Placement place,
+           std::optional<ClassTexts> described);
+
   Detector rebuilt(Placement place, std::optional<ClassTexts> described) const;
 };
 
