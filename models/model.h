@@ -41,6 +41,9 @@ class Model {
   /// A model whose context is more than a window overrides this. Batches are no larger than `expected_flows`
   /// needs.
   virtual std::unique_ptr<Scorer> new_scorer(const Detector& detector, Index expected_flows) const;
+
+  /// A scorer that is given a stream's flows piece by piece, in order, and may remember them.
+  virtual std::unique_ptr<Scorer> new_stream_scorer(const Detector& detector) const;
 };
 
 }  // namespace weir

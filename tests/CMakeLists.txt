@@ -28,7 +28,7 @@ weir_tests(ops ops weir_harness weir_ladder)
 weir_tests(io io weir::io ZLIB::ZLIB nlohmann_json::nlohmann_json)
 weir_tests(models models weir_harness weir::models nlohmann_json::nlohmann_json)
 weir_tests(apps apps weir::io nlohmann_json::nlohmann_json)
-add_dependencies(test-apps weir-data weir-train weir-eval)
+add_dependencies(test-apps weir-data weir-train weir-eval weir-detect)
 target_compile_definitions(test-apps PRIVATE WEIR_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 weir_tests(text text weir_harness weir::models nlohmann_json::nlohmann_json)
 

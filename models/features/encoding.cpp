@@ -16,6 +16,7 @@ constexpr std::array<std::string_view, 3> kCodeNames = {"quantile", "log-minmax"
 
 /// A table is encoded and freed in this many slices of rows, so the two never both exist in full.
 constexpr Index kSlices = 8;
+constexpr Index kFewestSliceRows = 1 << 19;  // freeing copies the rest, which a smaller table is spared
 
 /// Puts the values at the ascending, distinct `ranks` where a sort of [begin, end) would.
 void select_ranks(std::vector<float>& values, Index begin, Index end, std::span<const Index> ranks) {
@@ -79,7 +80,8 @@ float number_position(const Encoding::Number& number, NumberCode code, float val
   if (value <= knots.front()) return 0;
   if (value >= knots.back()) return static_cast<float>(knots.size() - 1);
 
-  const Index bin = std::ranges::upper_bound(knots, value) - knots.begin() - 1;
+  int bin = -1;  // counting uses vectors, while a search would mispredict at every step
+  for (const float knot : knots) bin += knot <= value ? 1 : 0;
   const auto scaled = [code](double x) { return code == NumberCode::kMinmax ? raw_value(x) : x; };
   const double low = scaled(knots[bin]);
   const double length = scaled(knots[bin + 1]) - low;
@@ -168,11 +170,12 @@ EncodedFlows Encoding::encode(io::FlowTable table, const Classes& known) const {
                      .durations = std::move(table.durations),
                      .protocols = std::move(table.protocols),
                      .times = std::move(table.times),
+                     .identities = std::move(table.identities),
                      .classes = known.extended_by(table)};
   flows.labels = flows.classes.label_rows(table);
 
   flows.positions.reserve(table.rows * features());
-  const Index slice = ceil_div(table.rows, kSlices);
+  const Index slice = std::max(ceil_div(table.rows, kSlices), kFewestSliceRows);
   for (Index first = 0; first < table.rows; first += slice) {
     const Index count = std::min(slice, table.rows - first);
     flows.positions.resize((first + count) * features());
@@ -185,7 +188,9 @@ EncodedFlows Encoding::encode(io::FlowTable table, const Classes& known) const {
         for (std::size_t i = 0; i < slots.size(); ++i) *out++ = slots[i][category_columns[i]->codes[row]];
       }
     });
-    for (io::NumberColumn& column : table.numbers) free_front(column.values, count);
+    parallel_for(std::ssize(table.numbers), grain_for(table.rows), [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) free_front(table.numbers[i].values, count);
+    });
     for (io::CategoryColumn& column : table.categories) free_front(column.codes, count);
   }
   return flows;

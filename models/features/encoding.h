@@ -38,6 +38,7 @@ struct EncodedFlows {
   std::vector<float> durations;
   std::vector<std::int32_t> protocols;
   std::vector<double> times;
+  io::FlowIdentities identities;
 
   Classes classes;                   ///< the model's, then those that only these flows have
   std::vector<std::int32_t> labels;  ///< [rows] class numbers, kNone where unlabelled
@@ -48,7 +49,8 @@ struct EncodedFlows {
   }
 };
 
-/// Turns each feature into one *position*, which stands for a wide code that is never built.
+/// Turns each feature into one *position*, which stands for a wide code. A model builds that code for one
+/// batch at a time, if at all.
 ///
 /// A number with knots k_0 < ... < k_w has the position `bin + fraction` in [0, w], and the w code columns
 /// `max(0, 1 - |position - (j + 1)|)`. A category's position is its slot, and its code is one-hot.

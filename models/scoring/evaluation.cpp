@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "models/features/row_hashes.h"
 
@@ -12,6 +11,7 @@ namespace weir {
 namespace {
 
 constexpr Index kFewFlows = 10;
+constexpr Index kMostLoneAttacks = 2048;
 
 /// Only the rows that `counts` picks, by their place in `rows`, enter the metrics. A class that has only a
 /// text is listed if it occurs or is named.
@@ -36,18 +36,46 @@ Metrics measure_some(const EncodedFlows& flows, std::span<const Index> rows, con
   return compute_metrics({truth, predicted, names, scores.probabilities});
 }
 
-std::vector<std::string> notes_on(const Metrics& metrics, const Classes& known) {
-  std::vector<std::string> notes;
-  for (const ClassMetrics& one : metrics.classes) {
+void note_classes(Evaluation& evaluation, const Classes& known) {
+  for (const ClassMetrics& one : evaluation.metrics.classes) {
     if (one.support == 0) continue;
     if (known.find(one.name) == kNone) {
-      notes.push_back(fmt::format("Training never saw the class '{}' ({} flows).", one.name, one.support));
+      evaluation.new_classes.push_back(one.name);
+      evaluation.notes.push_back(
+          fmt::format("Training never saw the class '{}' ({} flows).", one.name, one.support));
     } else if (one.support < kFewFlows) {
-      notes.push_back(fmt::format("The class '{}' has only {} of these flows, so its scores say little.",
-                                  one.name, one.support));
+      evaluation.notes.push_back(fmt::format(
+          "The class '{}' has only {} of these flows, so its scores say little.", one.name, one.support));
     }
   }
-  return notes;
+}
+
+/// Each of a sample of the attacks takes a random place in a run of the benign rows.
+std::optional<LoneAttacks> score_lone_attacks(const Detector& detector, const EncodedFlows& flows,
+                                              std::span<const Index> rows) {
+  const Index window = detector.model->layout().window;
+  const Index benign = flows.classes.benign();
+  std::vector<Index> quiet;
+  std::vector<Index> attacks;
+  for (const Index row : rows) {
+    if (flows.labels[row] != kNone) (flows.labels[row] == benign ? quiet : attacks).push_back(row);
+  }
+  if (attacks.empty() || std::ssize(quiet) < window) return {};
+  const RandomKey key = detector.recipe.key("lone attacks");
+  shuffle(std::span(attacks), key.fork("attacks"));
+  const Index count = std::min(std::ssize(attacks), kMostLoneAttacks);
+  const auto place = [&](Index attack) { return attack * window + key.fork("places").below(window, attack); };
+
+  std::vector<Index> mixed;
+  for (Index attack = 0; attack < count; ++attack) {
+    const auto run = quiet.begin() + key.fork("runs").below(std::ssize(quiet) - window + 1, attack);
+    mixed.insert(mixed.end(), run, run + window);
+    mixed[place(attack)] = attacks[attack];
+  }
+  const Scores scores = score_rows(detector, flows, mixed);
+  double caught = 0;
+  for (Index attack = 0; attack < count; ++attack) caught += scores.verdicts[place(attack)] != benign ? 1 : 0;
+  return LoneAttacks{count, caught / static_cast<double>(count)};
 }
 
 }  // namespace
@@ -58,28 +86,26 @@ Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Sc
 
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
                     std::span<const std::uint64_t> training_hashes) {
-  const std::unique_ptr<Scorer> scorer = detector.model->new_scorer(detector, std::ssize(rows));
   Evaluation evaluation;
   {
-    const Scores scores = scorer->score(flows, rows);
+    const Scores scores = score_rows(detector, flows, rows);
     evaluation.metrics = measure(flows, rows, scores);
     if (!training_hashes.empty()) {
       const std::vector<std::uint8_t> unseen = mark_unseen(flows, rows, training_hashes);
       evaluation.unseen = measure_some(flows, rows, scores, [&](std::size_t i) { return unseen[i] != 0; });
     }
   }
-  std::vector<Index> dealt(rows.begin(), rows.end());
-  shuffle(std::span(dealt), detector.recipe.key("shuffled context"));
-  evaluation.shuffled = measure(flows, dealt, scorer->score(flows, dealt));
-  evaluation.notes = notes_on(evaluation.metrics, detector.classes);
+  const BatchLayout layout = detector.model->layout();
+  evaluation.shuffled = evaluation.metrics;
+  if (layout.window > 1 || layout.sampled_neighbours > 0) {  // nothing else depends on the order
+    std::vector<Index> dealt(rows.begin(), rows.end());
+    shuffle(std::span(dealt), detector.recipe.key("shuffled context"));
+    evaluation.shuffled = measure(flows, dealt, score_rows(detector, flows, dealt));
+  }
+  if (layout.window > 1 && !flows.times.empty())
+    evaluation.lone_attacks = score_lone_attacks(detector, flows, rows);
+  note_classes(evaluation, detector.classes);
   return evaluation;
-}
-
-Evaluation evaluate(const Detector& detector, const EncodedFlows& flows,
-                    std::span<const std::uint64_t> training_hashes) {
-  std::vector<Index> rows(flows.rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  return evaluate(detector, flows, rows, training_hashes);
 }
 
 std::string to_json(const Evaluation& evaluation) {
@@ -87,6 +113,10 @@ std::string to_json(const Evaluation& evaluation) {
   nlohmann::ordered_json all = parsed(evaluation.metrics);
   all["shuffled"] = parsed(evaluation.shuffled);
   all["unseen"] = evaluation.unseen ? parsed(*evaluation.unseen) : nlohmann::ordered_json();
+  all["lone_attacks"] = nullptr;
+  if (const auto& lone = evaluation.lone_attacks)
+    all["lone_attacks"] = {{"flows", lone->flows}, {"recall", lone->recall}};
+  all["new_classes"] = evaluation.new_classes;
   all["notes"] = evaluation.notes;
   return all.dump();
 }
@@ -101,6 +131,9 @@ std::string to_table(const Evaluation& evaluation) {
   if (evaluation.unseen)
     text += line(fmt::format("On the {} flows unlike any in training", evaluation.unseen->flows),
                  *evaluation.unseen);
+  if (const auto& lone = evaluation.lone_attacks)
+    text += fmt::format("Of {} attacks, each alone among benign flows: {} caught\n", lone->flows,
+                        percent(lone->recall));
   for (const std::string& note : evaluation.notes) text += note + "\n";
   return text;
 }

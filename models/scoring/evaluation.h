@@ -5,11 +5,19 @@
 
 namespace weir {
 
-/// A detector's scores on labelled flows, with two checks on what they rest on.
+/// How many attacks are still caught when each is alone in a window of benign flows.
+struct LoneAttacks {
+  Index flows = 0;
+  double recall = 0;
+};
+
+/// A detector's scores on labelled flows, with checks on what they rest on.
 struct Evaluation {
   Metrics metrics;   ///< with the flows in the order given
   Metrics shuffled;  ///< with other flows around each: a fall shows that the order gave labels away
-  std::optional<Metrics> unseen;  ///< on the flows whose features never occur in training
+  std::optional<Metrics> unseen;            ///< on the flows whose features never occur in training
+  std::optional<LoneAttacks> lone_attacks;  ///< for flows with times, whose attacks come in bursts
+  std::vector<std::string> new_classes;     ///< that these flows have and training never saw
   std::vector<std::string> notes;
 };
 
@@ -17,10 +25,6 @@ Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Sc
 
 /// `training_hashes` are the `row_hashes` of the training flows, if they are known.
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
-                    std::span<const std::uint64_t> training_hashes);
-
-/// The same for all of the flows.
-Evaluation evaluate(const Detector& detector, const EncodedFlows& flows,
                     std::span<const std::uint64_t> training_hashes);
 
 /// One JSON object, as `weir-eval --json` prints it.

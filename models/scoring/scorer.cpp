@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "models/scoring/cross_check.h"
@@ -11,7 +12,7 @@ namespace weir {
 Scores Scorer::score(const EncodedFlows& flows, std::span<const Index> rows) {
   if (rows.empty()) return {};
   detector_.parameters->training = false;
-  if (!std::exchange(checked_, true)) {
+  if (batch_flows_ > 0 && !std::exchange(checked_, true)) {
     const Index count = std::min(batch_flows_, std::ssize(rows));
     check_against_cpu(detector_, flows, samples_of(rows.first(count)),
                       ceil_div(batch_flows_, detector_.model->layout().window),
@@ -24,6 +25,16 @@ Scores Scorer::score(const EncodedFlows& flows, std::span<const Index> rows) {
   require(std::ranges::all_of(scores.probabilities, [](float p) { return std::isfinite(p); }),
           "the model gave a score that is not a number");
   return scores;
+}
+
+Scores score_rows(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows) {
+  return detector.model->new_scorer(detector, std::ssize(rows))->score(flows, rows);
+}
+
+std::vector<Index> all_rows(const EncodedFlows& flows) {
+  std::vector<Index> rows(flows.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 }  // namespace weir

@@ -20,7 +20,8 @@ class Scorer {
   Scores score(const EncodedFlows& flows, std::span<const Index> rows);
 
  protected:
-  /// On a GPU, the first batch of at most `batch_flows` is checked against the CPU.
+  /// On a GPU, the first batch of at most `batch_flows` is checked against the CPU. A scorer that only passes
+  /// its flows to others gives 0.
   Scorer(const Detector& detector, Index batch_flows) : detector_(detector), batch_flows_(batch_flows) {}
 
   const Detector& detector() const { return detector_; }
@@ -33,5 +34,11 @@ class Scorer {
   Index batch_flows_;
   bool checked_ = false;
 };
+
+/// The verdicts that `weir-eval` measures and `weir-detect` writes for a file.
+Scores score_rows(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows);
+
+/// 0, 1, 2 and so on, for each of the flows.
+std::vector<Index> all_rows(const EncodedFlows& flows);
 
 }  // namespace weir

@@ -6,6 +6,7 @@
 
 #include "engine/backend.h"
 #include "io/files.h"
+#include "io/leaks.h"
 #include "models/bert/text_encoder.h"
 #include "models/features/row_hashes.h"
 #include "models/training/run_report.h"
@@ -47,8 +48,7 @@ auto about(std::span<const std::string> data, const auto& action) {
 
 EncodedFlows read_for(const Detector& detector, std::span<const std::string> data,
                       const io::ReadOptions& reading, const NoteListener& note) {
-  io::FlowTable table = read_labelled(data, reading, note);
-  return about(data, [&] { return detector.encode(std::move(table)); });
+  return encode_from(data, detector, read_labelled(data, detector.reading(reading), note));
 }
 
 Prompts prompts_for(const Recipe& recipe, const RunOptions& options) {
@@ -99,6 +99,8 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
   }
   Detector detector(plan.recipe, Encoding::fit(table, split.training, plan.recipe.encoding),
                     std::move(classes), plan.placement, std::move(texts));
+  detector.columns = table.columns;
+  for (const io::Leak& leak : io::find_leaks(table)) result.leaks.push_back("a sign of a leak: " + leak.text);
   const EncodedFlows flows = detector.encode(std::move(table));
   std::optional<EncodedFlows> test_flows;
   if (!plan.test_data.empty()) test_flows = read_for(detector, plan.test_data, plan.reading, keep_note);
@@ -108,6 +110,7 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
   require(!error, plan.folder.string(), ": cannot create the folder: ", error.message());
   const std::vector<std::uint64_t> hashes = row_hashes(flows, split.training);
 
+  std::ranges::for_each(result.leaks, note);
   note(fmt::format("training {} on {} flows of {} classes, on the {} in {}; {} validate and {} are held out",
                    plan.recipe.model, split.training.size(), detector.classes.size(),
                    plan.placement.stream.backend().name(), to_text(plan.placement.precision),
@@ -118,21 +121,25 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
   detector.save(plan.folder / kModelFile);
   write_hashes(plan.folder / kHashesFile, hashes);
   result.held_out = evaluate(detector, flows, split.test, hashes);
-  if (test_flows) result.on_test_data = evaluate(detector, *test_flows, hashes);
+  if (test_flows) result.on_test_data = evaluate(detector, *test_flows, all_rows(*test_flows), hashes);
   io::write_file(plan.folder / "metrics.json", metrics_json(plan, result));
   io::write_file(plan.folder / "report.html", report_html(plan, result));
   return result;
 }
 
+Detector open_run(const fs::path& run, const RunOptions& options) {
+  Detector detector = Detector::load(fs::is_directory(run) ? run / kModelFile : run, options.placement);
+  const Prompts prompts = prompts_for(detector.recipe, options);
+  if (prompts.empty()) return detector;
+  return detector.with_texts(revise(*detector.texts, prompts, embedder(options)));
+}
+
 Evaluation evaluate_run(const fs::path& run, std::span<const std::string> data, const RunOptions& options,
                         const NoteListener& note) {
-  const bool folder = fs::is_directory(run);
-  Detector detector = Detector::load(folder ? run / kModelFile : run, options.placement);
-  if (const Prompts prompts = prompts_for(detector.recipe, options); !prompts.empty()) {
-    detector = detector.with_texts(revise(*detector.texts, prompts, embedder(options)));
-  }
-  return evaluate(detector, read_for(detector, data, options.reading, note),
-                  folder ? read_hashes(run / kHashesFile) : std::vector<std::uint64_t>());
+  const Detector detector = open_run(run, options);
+  const EncodedFlows flows = read_for(detector, data, options.reading, note);
+  return evaluate(detector, flows, all_rows(flows),
+                  fs::is_directory(run) ? read_hashes(run / kHashesFile) : std::vector<std::uint64_t>());
 }
 
 }  // namespace weir

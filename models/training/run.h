@@ -2,16 +2,13 @@
 
 #include <filesystem>
 
-#include "io/read_flows.h"
+#include "models/scoring/detection.h"
 #include "models/scoring/evaluation.h"
 #include "models/training/trainer.h"
 
 // A *run* is a folder that holds a trained detector, its scores and its report.
 
 namespace weir {
-
-/// Takes a line for the user, such as what a reader repaired.
-using NoteListener = std::function<void(std::string_view)>;
 
 /// What training and scoring both need to know, besides their data.
 struct RunOptions {
@@ -33,6 +30,7 @@ struct RunResult {
   Evaluation held_out;
   std::optional<Evaluation> on_test_data;
   std::vector<std::string> notes;  ///< on the data
+  std::vector<std::string> leaks;  ///< signs that the training data gives its labels away
 
   const Evaluation& test() const { return on_test_data ? *on_test_data : held_out; }
 };
@@ -41,7 +39,10 @@ struct RunResult {
 /// training.
 RunResult train_run(const RunPlan& plan, const NoteListener& note, const ProgressListener& progress);
 
-/// Scores labelled files with a run's detector. `run` is its folder, or the model file alone.
+/// A run's detector, with the prompts of `options`. `run` is its folder, or the model file alone.
+Detector open_run(const std::filesystem::path& run, const RunOptions& options);
+
+/// Scores labelled files with that detector.
 Evaluation evaluate_run(const std::filesystem::path& run, std::span<const std::string> data,
                         const RunOptions& options, const NoteListener& note);
 

@@ -91,6 +91,7 @@ std::string metrics_json(const RunPlan& plan, const RunResult& result) {
                   {"epochs", epochs}};
   all["settings"] = plan.recipe.settings;
   all["notes"] = result.notes;
+  all["leaks"] = result.leaks;
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -107,10 +108,17 @@ std::string report_html(const RunPlan& plan, const RunResult& result) {
                        {"False alarms", percent(metrics.false_positive_rate), "of benign flows"},
                        {"Binary macro-F1", percent(metrics.binary.macro_f1), "attack or benign"}}});
   for (const std::string& note : result.test().notes) add(Report::Paragraph{note, true});
+  for (const std::string& leak : result.leaks)
+    add(Report::Paragraph{join("The training data shows ", leak, "."), true});
   add(Report::Heading{"Results"});
   add(class_table(metrics));
   add(confusion(metrics));
   add(checks(result));
+  if (const auto& lone = result.test().lone_attacks) {
+    add(Report::Paragraph{join("Of ", lone->flows,
+                               " attacks, each put alone in a window of benign flows, it catches ",
+                               percent(lone->recall), ".")});
+  }
 
   add(Report::Heading{"Training"});
   add(Report::Paragraph{

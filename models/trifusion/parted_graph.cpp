@@ -5,24 +5,24 @@
 #include <numeric>
 
 #include "kernels/flow_relation/flow_relation.h"
+#include "kernels/segment/segments.h"
 
 namespace weir {
 namespace {
 
-struct Flow {
-  std::int32_t source;
-  std::int32_t destination;
-  Index place;
-};
-
-/// A stable counting sort.
-void sort_by(std::vector<Flow>& flows, std::int32_t Flow::* host) {
-  std::vector<Index> next(std::ranges::max(flows, {}, host).*host + 1);
-  for (const Flow& flow : flows) ++next[flow.*host];
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
-  std::vector<Flow> sorted(flows.size());
-  for (const Flow& flow : flows) sorted[next[flow.*host]++] = flow;
-  flows = std::move(sorted);
+/// `places` among the rows, stably sorted by their flows' host.
+std::vector<Index> sorted_by(const std::vector<std::int32_t>& hosts, std::span<const Index> rows,
+                             const std::vector<Index>& places) {
+  const Index count = std::ssize(places);
+  std::vector<Index> keys(count);
+  std::ranges::transform(places, keys.begin(), [&](Index place) { return hosts[rows[place]]; });
+  std::vector<Index> offsets(std::ranges::max(keys) + 2);
+  std::vector<Index> order(count);
+  run(Stream(), kernels::GroupByKey{.keys = {keys.data(), count},
+                                    .offsets = {offsets.data(), std::ssize(offsets)},
+                                    .order = {order.data(), count}});
+  for (Index& item : order) item = places[item];
+  return order;
 }
 
 /// Takes some columns of one more member into its group's summary. Sums are kept in double.
@@ -45,24 +45,20 @@ PartedGraph::PartedGraph(Stream stream, const EncodedFlows& flows, std::span<con
     : stream_(stream), part_size_(part_size) {
   require(!rows.empty() && rows.size() < INT32_MAX, "a graph takes from 1 to ", INT32_MAX - 1, " flows, not ",
           rows.size());
+  order_.resize(rows.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  order_ = sorted_by(flows.destinations, rows, order_);
+  order_ = sorted_by(flows.sources, rows, order_);
+
   BySide<std::vector<std::int32_t>> groups;
-  {
-    std::vector<Flow> sorted(rows.size());
-    for (Index place = 0; place < std::ssize(rows); ++place)
-      sorted[place] = {flows.sources[rows[place]], flows.destinations[rows[place]], place};
-    sort_by(sorted, &Flow::destination);
-    sort_by(sorted, &Flow::source);
-    order_.resize(rows.size());
-    for (std::vector<std::int32_t>& side : groups) side.resize(rows.size());
-    for (std::size_t i = 0; i < sorted.size(); ++i) {
-      const Flow& flow = sorted[i];
-      order_[i] = flow.place;
-      groups[0][i] = flow.source;
-      groups[1][i] = flow.destination;
-      if (i > 0)
-        groups[2][i] = groups[2][i - 1] +
-                       (flow.source == groups[0][i - 1] && flow.destination == groups[1][i - 1] ? 0 : 1);
-    }
+  for (std::vector<std::int32_t>& side : groups) side.resize(rows.size());
+  auto& [sources, destinations, pairs] = groups;
+  for (std::size_t i = 0; i < order_.size(); ++i) {
+    sources[i] = flows.sources[rows[order_[i]]];
+    destinations[i] = flows.destinations[rows[order_[i]]];
+    if (i > 0)
+      pairs[i] =
+          pairs[i - 1] + (sources[i] == sources[i - 1] && destinations[i] == destinations[i - 1] ? 0 : 1);
   }
   std::vector<Index> degrees(rows.size(), -1);
   for (int side = 0; side < 3; ++side) add_side(sides_[side], groups[side], degrees, side < 2 ? 1 : -1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/trifusion/running_scorer.h"
 #include "models/trifusion/whole_graph_scorer.h"
 
 namespace weir {
@@ -136,7 +137,14 @@ Index TriFusion::verdict(std::span<const float> probabilities) const {
 }
 
 std::unique_ptr<Scorer> TriFusion::new_scorer(const Detector& detector, Index) const {
+  if (!options_.use_graph) return std::make_unique<PartScorer>(detector, *this);
   return std::make_unique<WholeGraphScorer>(detector, *this);
+}
+
+// An LSTM has no running form, so it draws from the flows that come together.
+std::unique_ptr<Scorer> TriFusion::new_stream_scorer(const Detector& detector) const {
+  if (!options_.use_graph || options_.aggregator == Aggregator::kLstm) return new_scorer(detector, 0);
+  return std::make_unique<RunningScorer>(detector, *this);
 }
 
 Recipe trifusion_recipe(io::Settings& settings) {

@@ -1,61 +1,12 @@
 // The programs, called as a user calls them.
 
-#include <sys/wait.h>
-
-#include <algorithm>
-#include <nlohmann/json.hpp>
+#include "tests/apps/programs.h"
 
 #include "engine/stream.h"
-#include "io/files.h"
-#include "tests/harness/support.h"
 #include "tests/harness/tiny_bert.h"
 
 namespace weir {
 namespace {
-
-using nlohmann::json;
-using testing::HasSubstr;
-
-constexpr const char* kSmall =
-    " --set window=8 --set stem_width=32 --set graph_width1=8 --set graph_width2=8 --set graph_width3=8"
-    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4 --set "
-    "head_width=32";
-
-class Programs : public FolderTest {
- protected:
-  struct Outcome {
-    int status;
-    std::string out;
-    std::string errors;
-  };
-
-  Programs() { succeed("weir-data synth --flows 1000 > flows.csv"); }
-
-  /// Runs a shell command in the test's folder.
-  Outcome call(const std::string& command) const {
-    const int status = std::system(
-        join("cd '", folder(), "' && PATH='" WEIR_BIN_DIR "':$PATH && (", command, ") >out 2>errors")
-            .c_str());
-    return {WEXITSTATUS(status), read("out"), read("errors")};
-  }
-
-  std::string succeed(const std::string& command) const {
-    const Outcome outcome = call(command);
-    EXPECT_EQ(outcome.status, 0) << command << "\n" << outcome.errors;
-    return outcome.out;
-  }
-
-  void expect_refusal(const std::string& command, int status, const std::string& words) const {
-    const Outcome outcome = call(command);
-    EXPECT_EQ(outcome.status, status) << command;
-    EXPECT_EQ(outcome.out, "") << command;
-    EXPECT_THAT(outcome.errors, HasSubstr(words)) << command;
-    EXPECT_EQ(std::ranges::count(outcome.errors, '\n'), 1) << outcome.errors;
-  }
-
-  std::string read(std::string_view name) const { return io::read_file(path(name)); }
-  json metrics(std::string_view run) const { return json::parse(read(join(run, "/metrics.json"))); }
-};
 
 TEST_F(Programs, TrainThenEvaluate) {
   succeed("weir-data synth --flows 500 --seed 5 | gzip > other.csv.gz");

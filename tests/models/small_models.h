@@ -28,7 +28,7 @@ class SimulatedFlows : public FolderTest {
   SimulatedFlows() {
     std::ostringstream text;
     io::write_simulated_flows(text, {.flows = 600});
-    table = io::read_flows(std::vector{save("flows.csv", text.str())});
+    table = io::read_flows(std::vector{save("flows.csv", text.str())}, {.identities = true});
     rows.resize(table.rows);
     std::iota(rows.begin(), rows.end(), 0);
     samples = samples_of(rows);

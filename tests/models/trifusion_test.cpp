@@ -4,6 +4,7 @@
 #include <set>
 
 #include "models/features/flow_keys.h"
+#include "models/trifusion/running_scorer.h"
 #include "models/trifusion/whole_graph_scorer.h"
 #include "tests/models/small_models.h"
 
@@ -50,6 +51,72 @@ TEST_P(TriFusionScoring, PartsGiveTheScoresOfOneWholePass) {
   }
 }
 
+TEST_P(TriFusionScoring, WithoutAGraphFilesAndStreamsScoreEachFlowAlone) {
+  const Detector alone = detector({{"use_graph", "false"}, {"rule", "nearest"}});
+  const std::vector<double> expected = one_pass(alone, 250);
+  EXPECT_TRUE(near(score(alone, 250, 250).probabilities, expected, 1e-5));
+  const Scores streamed =
+      alone.model->new_stream_scorer(alone)->score(alone.encode(table), std::span(rows).first(250));
+  EXPECT_TRUE(near(streamed.probabilities, expected, 1e-5));
+}
+
+TEST_P(TriFusionScoring, AStreamsNeighboursAreTheEarlierFlowsHoweverItIsCut) {
+  constexpr Index kFlows = 90;
+  std::vector<Index> senders;
+  std::vector<Index> receivers;
+  for (Index flow = 0; flow < kFlows; ++flow) {
+    table.sources[flow] %= 7;  // so that pairs repeat, and hosts are on both sides
+    table.destinations[flow] %= 5;
+    for (Index earlier = 0; earlier < flow; ++earlier) {
+      if (table.sources[earlier] != table.sources[flow] &&
+          table.destinations[earlier] != table.destinations[flow])
+        continue;
+      senders.push_back(earlier);
+      receivers.push_back(flow);
+    }
+  }
+  const Stream stream(GetParam());
+  const Graph listed = Graph::from_edges(stream, kFlows, senders, receivers);
+  for (const char* aggregator : {"mean", "max"}) {
+    const Detector fresh = detector({{"aggregator", aggregator}, {"width", "40"}});
+    const TriFusion& network = model(fresh);
+    const EncodedFlows flows = fresh.encode(table);
+    const Tensor code = network.code(Tensor::from(
+        stream, {kFlows, flows.features()}, std::span(flows.positions).first(kFlows * flows.features())));
+    Tensor x = code;
+    for (const SageConv& layer : network.graph_layers())
+      x = layer.update(x, aggregate(x, listed, layer.reduce()));
+    const std::vector<float> expected =
+        slice(network.probabilities(network.similarities(code, x, network.anchors())), -1, 0,
+              fresh.classes.size())
+            .to_vector();
+
+    const std::unique_ptr<Scorer> scorer = network.new_stream_scorer(fresh);
+    std::vector<float> actual;
+    for (const auto& [first, count] : {std::pair{0, 1}, {1, 30}, {31, 59}}) {
+      const Scores scores = scorer->score(flows, std::span(rows).subspan(first, count));
+      actual.insert(actual.end(), scores.probabilities.begin(), scores.probabilities.end());
+    }
+    EXPECT_TRUE(near(actual, std::vector<double>(expected.begin(), expected.end()), 1e-5)) << aggregator;
+  }
+}
+
+TEST_P(TriFusionScoring, AForgottenHostStartsAfresh) {
+  for (std::int32_t flow = 0; flow < 5; ++flow) {  // only the last has the hosts of the first
+    table.sources[flow] = 2 * (flow % 4);
+    table.destinations[flow] = 2 * (flow % 4) + 1;
+  }
+  const Detector fresh = detector({{"width", "16"}, {"rule", "nearest"}, {"temperature", "0.5"}});
+  const auto last = [&](Index groups, Index first) {
+    const Scores scores = RunningScorer(fresh, model(fresh), groups)
+                              .score(fresh.encode(table), std::span(rows).subspan(first, 5 - first));
+    return std::vector<float>(scores.probabilities.end() - fresh.classes.size(), scores.probabilities.end());
+  };
+  const std::vector<float> alone = last(100, 4);
+  EXPECT_TRUE(near(last(6, 0), std::vector<double>(alone.begin(), alone.end()), 1e-5));
+  EXPECT_FALSE(near(last(100, 0), std::vector<double>(alone.begin(), alone.end()), 1e-3));
+}
+
 TEST_P(TriFusionScoring, RenamingHostsChangesNoScoreButRegroupingThemDoes) {
   const Detector fresh = detector({});
   const std::vector<float> before = score(fresh, 100, 100).probabilities;
@@ -92,6 +159,22 @@ TEST_P(TriFusionScoring, ClassSizesDecideWhichAttackIsNamedButNotWhetherItIsOne)
   const std::vector<float> weighted = with_counts({0, 1, 1000});
   EXPECT_EQ(weighted[0], even[0]);
   EXPECT_NEAR((weighted[2] / weighted[1]) / (even[2] / even[1]), 1000, 0.1);
+}
+
+TEST(RecentGroups, StayBoundedAndKeepABusyHost) {
+  RecentGroups groups(50);
+  const RandomKey key(3);
+  for (Index flow = 0; flow < 5000; ++flow) {
+    const bool busy = flow % 4 == 0;
+    const auto [source, destination, pair] =
+        groups.join(to_text(key.below(30, 2 * flow)), busy ? "server" : to_text(key.below(30, 2 * flow + 1)));
+    ASSERT_TRUE(!busy || destination.earlier == flow / 4) << flow;
+    ASSERT_LE(pair.earlier, std::min(source.earlier, destination.earlier));
+    const std::set<Index> own{source.row, destination.row, pair.row};
+    ASSERT_EQ(own.size(), 3);
+    ASSERT_LT(*own.rbegin(), 50);
+  }
+  EXPECT_EQ(groups.size(), 50);
 }
 
 TEST(NeighbourSamples, AreEvenOverTheNeighbours) {

@@ -1,0 +1,98 @@
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include "apps/common_flags.h"
+
+namespace weir {
+namespace {
+
+struct Call {
+  std::string run;
+  std::vector<std::string> data;
+  std::string format = "jsonl";
+  bool alerts_only = false;
+  std::optional<Index> wait;
+  app::CommonFlags common;
+};
+
+constexpr Index kLongestWait = 3'600'000;  // milliseconds
+
+std::atomic<bool> stopping = false;
+
+/// The first signal ends the input, so the flows read so far still get their verdicts. The same signal again
+/// ends the program.
+void stop_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { stopping = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+/// When the reader of the verdicts goes, as `head` does, nothing is left to do or to save. The thread sees
+/// that while no flow comes.
+void exit_when_output_closes() {
+  std::signal(SIGPIPE, [](int) { _exit(0); });
+  std::thread([] {
+    pollfd output{.fd = STDOUT_FILENO};
+    while (poll(&output, 1, -1) < 0 && errno == EINTR) {
+    }
+    if ((output.revents & (POLLERR | POLLHUP)) != 0) _exit(0);
+  }).detach();
+}
+
+void detect(Call call) {
+  require<UsageError>(!call.data.empty() || isatty(STDIN_FILENO) == 0, "name flow files, or pipe flows in");
+  require<UsageError>(call.wait <= kLongestWait, "--wait can be ", kLongestWait, " milliseconds at most");
+  if (call.data.empty()) call.data = {"-"};
+  std::error_code unreadable;  // the reader will say why
+  const bool live =
+      call.data.size() == 1 && (call.data[0] == "-" || std::filesystem::is_fifo(call.data[0], unreadable));
+
+  using Format = io::VerdictOptions::Format;
+  DetectOptions options{
+      .writing = {call.format == "csv" ? Format::kCsv : Format::kJsonLines, call.alerts_only},
+      .stop = &stopping};
+  if (call.wait) options.wait = std::chrono::milliseconds(*call.wait);
+  exit_when_output_closes();
+  if (live) stop_on_signals();
+  // Live flows come a window at a time, which the CPU answers long before a GPU has started.
+  if (live && call.common.place.device == "auto") call.common.place.device = "cpu";
+
+  const RunOptions run_options = call.common.options();
+  options.reading = run_options.reading;
+  const Detector detector = open_run(call.run, run_options);
+  (live ? detect_in_stream : detect_in_files)(detector, call.data, options, std::cout, app::note);
+}
+
+}  // namespace
+}  // namespace weir
+
+int main(int argc, char** argv) {
+  weir::Call call;
+  weir::app::Command program{
+      .name = "weir-detect",
+      .about = "Writes a verdict for each flow of some files, or of a pipe as the flows come.",
+      .arguments = {{.name = "RUN",
+                     .target = &call.run,
+                     .help = "a run's folder, or its model file",
+                     .required = true},
+                    {.name = "DATA",
+                     .target = &call.data,
+                     .help = "flow files or folders, plain or gzipped; - or nothing for standard input"},
+                    {.name = "--format",
+                     .target = &call.format,
+                     .help = "JSON Lines (the default) or CSV",
+                     .choices = {"jsonl", "csv"}},
+                    {.name = "--alerts-only", .target = &call.alerts_only, .help = "leave out benign flows"},
+                    {.name = "--wait",
+                     .target = &call.wait,
+                     .help = "on a pipe, how long a flow may wait for its window to fill (default: 20)",
+                     .value_name = "MILLISECONDS"}},
+      .body = [&] { weir::detect(call); }};
+  call.common.add_to(program);
+  return weir::app::run(program, argc, argv);
+}

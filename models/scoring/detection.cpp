@@ -1,0 +1,73 @@
+#include "models/scoring/detection.h"
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+/// The flows that are taken from a stream at once, before they are rounded up to whole windows.
+constexpr Index kFewestFlows = 32;
+constexpr Index kMostFlows = 16384;
+
+io::ReadOptions reading_for(const Detector& detector, const DetectOptions& options) {
+  io::ReadOptions reading = detector.reading(options.reading);
+  reading.identities = true;
+  return reading;
+}
+
+void write_verdicts(io::VerdictWriter& writer, const Detector& detector, const EncodedFlows& flows,
+                    const Scores& scores, std::span<const Index> row_numbers = {}) {
+  std::vector<float> attack(flows.rows, 1);
+  if (const Index benign = detector.classes.benign(); benign != kNone) {
+    for (Index row = 0; row < flows.rows; ++row)
+      attack[row] = std::max(1 - scores.probabilities[row * detector.classes.size() + benign], 0.0F);
+  }
+  writer.write({.classes = scores.verdicts,
+                .scores = attack,
+                .sources = flows.sources,
+                .destinations = flows.destinations,
+                .times = flows.times,
+                .row_numbers = row_numbers,
+                .identities = flows.identities});
+}
+
+}  // namespace
+
+EncodedFlows encode_from(std::span<const std::string> data, const Detector& detector, io::FlowTable table) {
+  try {
+    return detector.encode(std::move(table));
+  } catch (const Error& error) {
+    fail(data.front() == "-" ? "standard input" : data.front(), ": ", error.what());
+  }
+}
+
+void detect_in_files(const Detector& detector, std::span<const std::string> data,
+                     const DetectOptions& options, std::ostream& out, const NoteListener& note) {
+  io::FlowTable table = io::read_flows(data, reading_for(detector, options));
+  std::ranges::for_each(table.notes, note);
+  const EncodedFlows flows = encode_from(data, detector, std::move(table));
+  const Scores scores = score_rows(detector, flows, all_rows(flows));
+  io::VerdictWriter writer(out, detector.verdict_classes().names, options.writing);
+  write_verdicts(writer, detector, flows, scores);
+}
+
+// It asks for twice as many flows each time that it gets all it asked for. So the first window is answered
+// at once, and a backlog soon goes in large batches, cut where a file's windows would be.
+void detect_in_stream(const Detector& detector, std::span<const std::string> data,
+                      const DetectOptions& options, std::ostream& out, const NoteListener& note) {
+  io::FlowStream stream(data,
+                        {.reading = reading_for(detector, options), .bad_line = note, .stop = options.stop});
+  const std::unique_ptr<Scorer> scorer = detector.model->new_stream_scorer(detector);
+  io::VerdictWriter writer(out, detector.verdict_classes().names, options.writing);
+  const Index window = detector.model->layout().window;
+  Index wanted = kFewestFlows;
+  while (std::optional<io::FlowTable> table = stream.next(round_up(wanted, window), options.wait)) {
+    wanted = std::clamp(table->rows >= wanted ? 2 * wanted : wanted / 2, kFewestFlows, kMostFlows);
+    std::ranges::for_each(table->notes, note);
+    const std::vector<Index> row_numbers = std::move(table->row_numbers);
+    const EncodedFlows flows = encode_from(data, detector, std::move(*table));
+    write_verdicts(writer, detector, flows, scorer->score(flows, all_rows(flows)), row_numbers);
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+
+#include "io/flow_stream.h"
+#include "io/verdicts.h"
+#include "models/scoring/scorer.h"
+
+namespace weir {
+
+/// Takes a line for the user, such as what a reader repaired.
+using NoteListener = std::function<void(std::string_view)>;
+
+/// Encodes flows that were read from `data`, and names that if they lack a feature.
+EncodedFlows encode_from(std::span<const std::string> data, const Detector& detector, io::FlowTable table);
+
+struct DetectOptions {
+  io::ReadOptions reading;
+  io::VerdictOptions writing;
+
+  // For a stream:
+  std::chrono::milliseconds wait{20};       ///< how long a flow may wait for its window to fill
+  const std::atomic<bool>* stop = nullptr;  ///< as in `io::StreamOptions`
+};
+
+/// Writes the verdicts that `evaluate` measures on these files. It writes nothing unless it can read them
+/// all.
+void detect_in_files(const Detector& detector, std::span<const std::string> data,
+                     const DetectOptions& options, std::ostream& out, const NoteListener& note);
+
+/// Writes verdicts as the flows come, in memory that does not grow. A bad line is only a note.
+void detect_in_stream(const Detector& detector, std::span<const std::string> data,
+                      const DetectOptions& options, std::ostream& out, const NoteListener& note);
+
+}  // namespace weir
