@@ -36,11 +36,13 @@ Tensor bilstm(const Tensor& x, const LstmWeights& weights, const Tensor& lengths
            projection.backward(pass, gates);
            if (!pass.wants(3)) return;
            const Reading halves{.groups = 2};
-           run(pass.stream(), kernels::Matmul{.a = halves(gates).t(),
-                                              .b = halves(previous),
-                                              .out = pass.input(3).view(by_direction).matrices(),
-                                              .write = kernels::Write::kAdd,
-                                              .precision = forward.precision});
+           run(pass.stream(),
+               kernels::Matmul{.a = halves(gates).t(),
+                               .b = halves(previous),
+                               .out = pass.input(3).view(by_direction).matrices(),
+                               .write = kernels::Write::kAdd,
+                               .precision = forward.precision,
+                               .rounded_a = column_groups(projection.rounded.grad_out.matrix(), 2)});
          });
   return out;
 }

@@ -1,24 +1,38 @@
 #include "autograd/ops/matmul.h"
 
 #include "autograd/ops/product.h"
-#include "kernels/elementwise/elementwise.h"
-#include "kernels/reduce/reduce.h"
 
 namespace weir {
 namespace {
 
-using kernels::Write;
-
-constexpr Reading kRows{.groups = 1};
-
 /// Adds left right to a gradient whose tensor the forward read as `reading` says.
-void add_product(const Backward::Destination& to, Reading reading, const kernels::Operand& left,
-                 const kernels::Operand& right, Precision precision) {
-  run(to.gradient.stream(), kernels::Matmul{.a = reading.transposed ? right.t() : left,
-                                            .b = reading.transposed ? left.t() : right,
-                                            .out = reading.matrices(to.gradient),
-                                            .write = to.write,
-                                            .precision = precision});
+kernels::Matmul gradient_product(const Backward::Destination& to, Reading reading,
+                                 const kernels::Operand& left, const kernels::Operand& right,
+                                 Precision precision) {
+  return {.a = reading.transposed ? right.t() : left,
+          .b = reading.transposed ? left.t() : right,
+          .out = reading.matrices(to.gradient),
+          .write = to.write,
+          .precision = precision};
+}
+
+std::vector<Matrix<const float>> matrices_of(const std::vector<Tensor>& parts) {
+  std::vector<Matrix<const float>> matrices;
+  matrices.reserve(parts.size());
+  for (const Tensor& part : parts) matrices.push_back(part.matrix());
+  return matrices;
+}
+
+kernels::Linear kernel_of(const Projection& p, std::span<const Matrix<const float>> parts,
+                          const Tensor& out) {
+  return {parts,        p.weight.value.matrix(), p.bias.span(),   out.matrix(),
+          p.activation, p.weight.precision,      p.weight.packed, &p.rounded};
+}
+
+kernels::Gradient gradient_of(Backward& pass, std::size_t input) {
+  if (!pass.wants(input)) return {};
+  const auto [gradient, write] = pass.destination(input);
+  return {gradient.matrix(), write};
 }
 
 struct Readings {
@@ -36,8 +50,17 @@ Tensor multiply(const Tensor& a, const Weight& b, const Readings& read, const Sh
                                              .packed_b = b.packed});
   record({a, b.value}, {&out}, [a, b, read](Backward& pass) {
     const kernels::Operand grad = read.out(pass.output());
-    if (pass.wants(0)) add_product(pass.destination(0), read.a, grad, read.b(b.value).t(), b.precision);
-    if (pass.wants(1)) add_product(pass.destination(1), read.b, read.a(a).t(), grad, b.precision);
+    const auto to_a = [&] {
+      return gradient_product(pass.destination(0), read.a, grad, read.b(b.value).t(), b.precision);
+    };
+    const auto to_b = [&] {
+      return gradient_product(pass.destination(1), read.b, read.a(a).t(), grad, b.precision);
+    };
+    if (pass.wants(0) && pass.wants(1)) {
+      run(pass.stream(), kernels::MatmulPair{to_a(), to_b()});
+    } else {
+      run(pass.stream(), pass.wants(0) ? to_a() : to_b());
+    }
   });
   return out;
 }
@@ -47,8 +70,7 @@ Tensor multiply(const Tensor& a, const Weight& b, const Readings& read, const Sh
 Matrices<float> Reading::matrices(const Tensor& x) const {
   if (groups == 0) return x.matrices();
   require(x.columns() % groups == 0, x.shape(), " does not divide into ", groups, " groups of columns");
-  const Index width = x.columns() / groups;
-  return {x.matrix().column_range(0, width), groups, width};
+  return column_groups(x.matrix(), groups);
 }
 
 std::vector<Tensor> Projection::inputs() const {
@@ -57,7 +79,7 @@ std::vector<Tensor> Projection::inputs() const {
   return all;
 }
 
-Tensor Projection::forward(Activation activation) const {
+Tensor Projection::forward() const {
   require(!parts.empty(), "a linear layer needs an input");
   Index width = 0;
   for (const Tensor& part : parts) width += part.size(-1);
@@ -66,49 +88,28 @@ Tensor Projection::forward(Activation activation) const {
           " cannot take ", joined);
 
   Tensor out = weight.value.new_empty(joined.with(-1, weight.value.size(0)));
-  Index first = 0;
-  for (const Tensor& part : parts) {
-    const bool opens = &part == &parts.front();
-    run(stream_of(part, weight.value, bias),
-        kernels::Matmul{.a = kRows(part),
-                        .b = kRows(weight.value.column_range(first, part.columns())).t(),
-                        .out = kRows.matrices(out),
-                        .bias = opens ? bias.span() : Span<float>(),
-                        .write = opens ? Write::kAssign : Write::kAdd,
-                        .precision = weight.precision,
-                        .packed_b = weight.packed,
-                        .activation = &part == &parts.back() ? activation : Activation::kIdentity});
-    first += part.columns();
-  }
+  for (const Tensor& part : parts) stream_of(part, weight.value, bias);
+  run(out.stream(), kernel_of(*this, matrices_of(parts), out));
   return out;
 }
 
-void Projection::backward(Backward& pass, const Tensor& grad_out) const {
-  Index first = 0;
-  for (std::size_t i = 0; i < parts.size(); first += parts[i++].columns()) {
-    const auto own_columns = [&](const Tensor& x) { return x.column_range(first, parts[i].columns()); };
-    if (pass.wants(2 + i))
-      add_product(pass.destination(2 + i), kRows, kRows(grad_out), kRows(own_columns(weight.value)),
-                  weight.precision);
-    if (pass.wants(0))
-      add_product({own_columns(pass.input(0)), Write::kAdd}, kRows, kRows(grad_out).t(), kRows(parts[i]),
-                  weight.precision);
-  }
-  if (pass.wants(1)) run(pass.stream(), kernels::add_rows(grad_out.matrix(), pass.input(1).span()));
+void Projection::backward(Backward& pass, const Tensor& grad_out, const Tensor& out) const {
+  std::vector<kernels::Gradient> grad_parts(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) grad_parts[i] = gradient_of(pass, 2 + i);
+  const kernels::Gradient grad_weight = gradient_of(pass, 0);
+  kernels::Gradient grad_bias = gradient_of(pass, 1);
+  grad_bias.values = {grad_bias.values.data, 1, grad_bias.values.size()};
+  run(pass.stream(), kernels::LinearBackward{kernel_of(*this, matrices_of(parts), out ? out : grad_out),
+                                             grad_out.matrix(), grad_parts, grad_weight, grad_bias});
 }
 
 Tensor linear(const std::vector<Tensor>& parts, const Weight& weight, const Tensor& bias,
               Activation activation) {
-  const Projection projection{parts, weight, bias};
-  Tensor out = projection.forward(activation);
+  const Projection projection{parts, weight, bias, activation};
+  Tensor out = projection.forward();
   record(projection.inputs(), {&out},
          [projection, rectified = activation == Activation::kRelu ? out : Tensor()](Backward& pass) {
-           const Tensor grad = pass.output();
-           if (const Matrix<float> y = rectified.matrix()) {
-             run(pass.stream(), kernels::UnaryBackward<kernels::Relu>{
-                                    {{}, y, y}, grad.matrix(), grad.matrix(), Write::kAssign});
-           }
-           projection.backward(pass, grad);
+           projection.backward(pass, pass.output(), rectified);
          });
   return out;
 }

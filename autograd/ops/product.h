@@ -1,10 +1,18 @@
 #pragma once
 
 #include "autograd/parameters.h"
+#include "kernels/matmul/linear.h"
 
 // What the ops that contain a product share.
 
 namespace weir {
+
+/// Equal groups of columns, as matrices.
+template <class T>
+Matrices<T> column_groups(Matrix<T> x, Index groups) {
+  const Index width = x.columns / groups;
+  return {x.column_range(0, width), groups, width};
+}
 
 /// How a product reads a tensor, and so also its gradient.
 struct Reading {
@@ -20,12 +28,14 @@ struct Projection {
   std::vector<Tensor> parts;
   Weight weight;
   Tensor bias;
+  kernels::Activation activation = kernels::Activation::kIdentity;
+  mutable kernels::RoundedOperands rounded;  ///< so a backward must capture the projection after `forward`
 
   std::vector<Tensor> inputs() const;
-  Tensor forward(kernels::Activation activation = kernels::Activation::kIdentity) const;
+  Tensor forward() const;
 
-  /// From the gradient before the activation.
-  void backward(Backward& pass, const Tensor& grad_out) const;
+  /// Only an activation needs the forward's `out`.
+  void backward(Backward& pass, const Tensor& grad_out, const Tensor& out = {}) const;
 };
 
 }  // namespace weir

@@ -1,8 +1,7 @@
-#include <cublas_v2.h>
+#include <cublasLt.h>
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -10,54 +9,84 @@
 #include "weir_emulator/instructions.h"
 
 using namespace weir::emulator;
+using Size = std::int64_t;
 
-struct cublasContext {
-  cudaStream_t stream = nullptr;
-  Operand workspace{"the workspace", nullptr, 0, 256};
+struct cublasLtContext {};
+
+/// A batch of column-major matrices, with their sizes as stored.
+struct cublasLtMatrixLayoutOpaque_t {
+  cudaDataType type;
+  Size rows, columns, leading;
+  std::int32_t count = 1;
+  Size step = 0;
+
+  std::size_t element_bytes() const { return type == CUDA_R_32F ? 4 : 2; }
+  bool operator==(const cublasLtMatrixLayoutOpaque_t&) const = default;
+};
+
+struct cublasLtMatmulDescOpaque_t {
+  std::int32_t a_operation = CUBLAS_OP_N;
+  std::int32_t b_operation = CUBLAS_OP_N;
+  std::uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const void* bias = nullptr;
+
+  bool has(cublasLtEpilogue_t step) const { return (epilogue & step) != 0; }
+};
+
+struct cublasLtMatmulPreferenceOpaque_t {
+  std::uint64_t workspace_bytes = 0;
+  std::uint32_t reductions = 0;
+  std::uint32_t alignments[4] = {256, 256, 256, 256};
 };
 
 namespace {
 
-using Size = std::int64_t;
+using Layout = cublasLtMatrixLayoutOpaque_t;
 
-float as_bf16(float value) { return std::bit_cast<float>(std::uint32_t{round_to_bf16(value)} << 16U); }
-
-/// A batch of column-major matrices, each `rows` x `columns` after any transposition.
-struct Batch {
+/// A layout as a product reads it.
+struct Batch : Layout {
   const char* name;
-  const void* data;
-  cudaDataType type;
-  bool transposed;
-  Size rows, columns, leading, step;
+  const void* data = nullptr;
+  bool transposed = false;
 
-  Size stored_rows() const { return transposed ? columns : rows; }
-  Size stored_columns() const { return transposed ? rows : columns; }
+  Size read_rows() const { return transposed ? columns : rows; }
+  Size read_columns() const { return transposed ? rows : columns; }
+  bool columns_start_on(std::size_t bytes, std::uint32_t promised) const {
+    return promised % bytes == 0 && leading * element_bytes() % bytes == 0;
+  }
 
   void check() const {
-    demand(leading >= std::max<Size>(1, stored_rows()), cudaErrorInvalidValue, "the leading dimension of ",
-           name, " is ", leading, ", but must be at least ", std::max<Size>(1, stored_rows()));
+    demand(rows > 0 && columns > 0 && count > 0, cudaErrorInvalidValue, name, " is empty");
+    demand(leading >= rows, cudaErrorInvalidValue, "the leading dimension of ", name, " is ", leading,
+           ", but must be at least ", rows);
     demand(step >= 0, cudaErrorNotSupported, "the stride of ", name, " is negative");
   }
 
-  Operand operand(Size count) const {
-    const std::size_t element = type == CUDA_R_32F ? 4 : 2;
-    const Size span = (count - 1) * step + (stored_columns() - 1) * leading + stored_rows();
-    return {name, data, rows * columns == 0 ? 0 : span * element, element};
+  Operand operand(std::size_t alignment) const {
+    return {name, data, ((count - 1) * step + (columns - 1) * leading + rows) * element_bytes(),
+            std::max(alignment, element_bytes())};
   }
 
-  float element(Size offset) const {
-    if (type == CUDA_R_32F) return static_cast<const float*>(data)[offset];
-    return std::bit_cast<float>(std::uint32_t{static_cast<const std::uint16_t*>(data)[offset]} << 16);
+  float load(const void* from, Size offset) const {
+    if (type == CUDA_R_32F) return static_cast<const float*>(from)[offset];
+    return std::bit_cast<float>(std::uint32_t{static_cast<const std::uint16_t*>(from)[offset]} << 16U);
   }
 
-  /// One matrix as dense column-major floats.
-  std::vector<float> unpack(Size index, bool rounded) const {
+  void store(void* to, Size offset, float value) const {
+    if (type == CUDA_R_32F) {
+      static_cast<float*>(to)[offset] = value;
+    } else {
+      static_cast<std::uint16_t*>(to)[offset] = round_to_bf16(value);
+    }
+  }
+
+  /// One matrix, after any transposition, as dense column-major floats.
+  std::vector<float> unpack(Size index) const {
     std::vector<float> dense(rows * columns);
     for (Size column = 0; column < columns; ++column) {
       for (Size row = 0; row < rows; ++row) {
-        const float value =
-            element(index * step + (transposed ? row * leading + column : column * leading + row));
-        dense[column * rows + row] = rounded ? as_bf16(value) : value;
+        dense[transposed ? row * columns + column : column * rows + row] =
+            load(data, index * step + column * leading + row);
       }
     }
     return dense;
@@ -81,108 +110,196 @@ void multiply_column(const float* __restrict a, const float* __restrict x, Size 
 }
 
 struct Product {
-  Batch a, b, c;
-  float* out;
-  float alpha, beta;
-  Size count;
-  bool rounded;
-
-  void check(const CardFacts& card) const {
-    demand(c.rows >= 0 && c.columns >= 0 && a.columns >= 0 && count >= 0, cudaErrorInvalidValue,
-           "a size is negative");
-    for (const Batch& batch : {a, b, c}) batch.check();
-    demand(a.type == b.type && c.type == CUDA_R_32F && (!rounded || a.type == CUDA_R_32F),
-           cudaErrorNotSupported, "this combination of types is not supported");
+  /// Fails unless the descriptions agree, and name types that the manual's table lists.
+  Product(const CardFacts& card, const cublasLtMatmulDescOpaque_t& how, const Layout& left,
+          const Layout& right, const Layout& before, const Layout& after)
+      : operation(how),
+        a{left, "A", nullptr, how.a_operation == CUBLAS_OP_T},
+        b{right, "B", nullptr, how.b_operation == CUBLAS_OP_T},
+        d{after, "D"} {
+    for (const Batch& batch : {a, b, d}) batch.check();
+    demand(before == after, cudaErrorInvalidValue, "C and D have different layouts");
+    demand(a.read_rows() == d.rows && b.read_columns() == d.columns && a.read_columns() == b.read_rows() &&
+               a.count == d.count && b.count == d.count,
+           cudaErrorInvalidValue, "the sizes of A, B and D do not agree");
+    demand(d.count == 1 || d.step >= d.rows, cudaErrorInvalidValue, "the matrices of D overlap");
+    demand(a.type == b.type && (a.type == CUDA_R_16BF || d.type == CUDA_R_32F), cudaErrorNotSupported,
+           "this combination of types is not supported");
     demand(a.type == CUDA_R_32F || card.major >= 8, cudaErrorNotSupported, "the ", card.name,
            " has no bf16 products");
-    demand(count <= 1 || c.rows * c.columns == 0 || c.step >= c.rows, cudaErrorInvalidValue,
-           "the matrices of C overlap");
   }
 
-  void operator()() const {
-    std::vector<float> sums(c.rows);
-    for (Size index = 0; index < count; ++index) {
-      const std::vector<float> left = a.unpack(index, rounded);
-      const std::vector<float> right = b.unpack(index, rounded);
-      for (Size column = 0; column < c.columns; ++column) {
-        multiply_column(left.data(), right.data() + column * b.rows, c.rows, b.rows, sums.data());
-        float* to = out + index * c.step + column * c.leading;
-        for (Size i = 0; i < c.rows; ++i) to[i] = alpha * sums[i] + (beta == 0 ? 0 : beta * to[i]);
+  void run(float alpha, float beta, void* out) const {
+    std::vector<float> sums(d.rows);
+    const Size depth = a.read_columns();
+    for (Size index = 0; index < d.count; ++index) {
+      const std::vector<float> left = a.unpack(index);
+      const std::vector<float> right = b.unpack(index);
+      for (Size column = 0; column < d.columns; ++column) {
+        multiply_column(left.data(), right.data() + column * depth, d.rows, depth, sums.data());
+        for (Size i = 0; i < d.rows; ++i) {
+          const Size at = index * d.step + column * d.leading + i;
+          float value = alpha * sums[i] + (beta == 0 ? 0 : beta * d.load(out, at));
+          if (operation.has(CUBLASLT_EPILOGUE_BIAS)) value += d.load(operation.bias, i);
+          d.store(out, at, operation.has(CUBLASLT_EPILOGUE_RELU) ? std::max(value, 0.0F) : value);
+        }
       }
     }
   }
+
+  cublasLtMatmulDescOpaque_t operation;
+  Batch a, b, d;
 };
 
 cublasStatus_t status_of(cudaError_t error) {
   if (error == cudaSuccess) return CUBLAS_STATUS_SUCCESS;
-  cudaGetLastError();  // cuBLAS reports through its status alone.
+  cudaGetLastError();  // cuBLASLt reports through its status alone.
   if (error == cudaErrorInvalidValue) return CUBLAS_STATUS_INVALID_VALUE;
   return error == cudaErrorNotSupported ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-template <class Body>
-cublasStatus_t handle_call(const char* name, cublasHandle_t handle, Body body) {
-  return status_of(runtime_call(name, [&](Machine& device) {
-    demand(handle, cudaErrorInvalidValue, "the handle is null");
-    body(device);
-  }));
+template <class T>
+cublasStatus_t assign(T& attribute, const void* value, std::size_t bytes) {
+  if (bytes != sizeof(T)) {
+    return status_of(refuse(cudaErrorInvalidValue,
+                            text("the attribute takes ", sizeof(T), " bytes, not ", bytes).c_str()));
+  }
+  std::memcpy(static_cast<void*>(&attribute), value, bytes);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T>
+cublasStatus_t create(T** made, const T& value = {}) {
+  *made = new T(value);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T>
+cublasStatus_t destroy(T* made) {
+  delete made;
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 }  // namespace
 
-cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
   return status_of(runtime_call(__func__, [&](Machine& device) {
-    device.refuse_during_capture("creating a cuBLAS handle");
-    *handle = new cublasContext;
+    device.refuse_during_capture("creating a cuBLASLt handle");
+    create(handle);
   }));
 }
 
-cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-  return handle_call(__func__, handle, [&](Machine& device) {
-    device.refuse_during_capture("destroying a cuBLAS handle");
-    delete handle;
-  });
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
+  return status_of(runtime_call(__func__, [&](Machine& device) {
+    device.refuse_during_capture("destroying a cuBLASLt handle");
+    destroy(handle);
+  }));
 }
 
-cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
-  // As in cuBLAS, this also forgets the workspace.
-  return handle_call(__func__, handle, [&](Machine&) { *handle = {.stream = stream}; });
-}
-
-cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, std::size_t bytes) {
-  return handle_call(__func__, handle, [&](const Machine& device) {
-    Operand chosen = handle->workspace;
-    chosen.data = workspace;
-    chosen.bytes = bytes;
-    device.memory.check_operand(chosen);
-    handle->workspace = chosen;
-  });
-}
-
-const char* cublasGetStatusString(cublasStatus_t status) {
+const char* cublasLtGetStatusString(cublasStatus_t status) {
   return status == CUBLAS_STATUS_SUCCESS ? "success" : latest_diagnosis();
 }
 
-cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t a_operation,
-                                          cublasOperation_t b_operation, int m, int n, int k,
-                                          const void* alpha, const void* a, cudaDataType a_type,
-                                          int a_leading, long long a_step, const void* b, cudaDataType b_type,
-                                          int b_leading, long long b_step, const void* beta, void* c,
-                                          cudaDataType c_type, int c_leading, long long c_step, int count,
-                                          cublasComputeType_t compute, cublasGemmAlgo_t) {
-  const Product product{.a = {"A", a, a_type, a_operation == CUBLAS_OP_T, m, k, a_leading, a_step},
-                        .b = {"B", b, b_type, b_operation == CUBLAS_OP_T, k, n, b_leading, b_step},
-                        .c = {"C", c, c_type, false, m, n, c_leading, c_step},
-                        .out = static_cast<float*>(c),
-                        .alpha = *static_cast<const float*>(alpha),
-                        .beta = *static_cast<const float*>(beta),
-                        .count = count,
-                        .rounded = compute == CUBLAS_COMPUTE_32F_FAST_16BF};
-  const cublasStatus_t status =
-      handle_call(__func__, handle, [&](const Machine& device) { product.check(device.card()); });
-  if (status != CUBLAS_STATUS_SUCCESS || m == 0 || n == 0 || count == 0) return status;
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type,
+                                          std::uint64_t rows, std::uint64_t columns, std::int64_t leading) {
+  return create(layout, {type, static_cast<Size>(rows), static_cast<Size>(columns), leading});
+}
+
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t attribute, const void* value,
+                                                std::size_t bytes) {
+  return attribute == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT ? assign(layout->count, value, bytes)
+                                                         : assign(layout->step, value, bytes);
+}
+
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) { return destroy(layout); }
+
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation, cublasComputeType_t,
+                                        cudaDataType_t scale) {
+  if (scale != CUDA_R_32F) return status_of(refuse(cudaErrorNotSupported, "fp32 sums take fp32 scales"));
+  return create(operation);
+}
+
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
+                                              cublasLtMatmulDescAttributes_t attribute, const void* value,
+                                              std::size_t bytes) {
+  if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return assign(operation->bias, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return assign(operation->epilogue, value, bytes);
+  return assign(attribute == CUBLASLT_MATMUL_DESC_TRANSA ? operation->a_operation : operation->b_operation,
+                value, bytes);
+}
+
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return destroy(operation); }
+
+cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* preference) {
+  return create(preference);
+}
+
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference,
+                                                    cublasLtMatmulPreferenceAttributes_t attribute,
+                                                    const void* value, std::size_t bytes) {
+  if (attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
+    return assign(preference->workspace_bytes, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK)
+    return assign(preference->reductions, value, bytes);
+  return assign(preference->alignments[attribute - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES], value, bytes);
+}
+
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t preference) {
+  return destroy(preference);
+}
+
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
+                                              cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
+                                              cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
+                                              cublasLtMatmulPreference_t preference, int wanted,
+                                              cublasLtMatmulHeuristicResult_t results[], int* found) {
+  return status_of(runtime_call(__func__, [&](const Machine& device) {
+    *found = 0;
+    demand(handle && wanted > 0, cudaErrorInvalidValue, "the handle is null, or no algorithm is wanted");
+    const Product product(device.card(), *operation, *a, *b, *c, *d);
+    const auto& promised = preference->alignments;
+    demand(operation->epilogue == CUBLASLT_EPILOGUE_DEFAULT || product.d.columns_start_on(16, promised[3]),
+           cudaErrorNotSupported, "no algorithm has an epilogue for this D");
+    demand(product.a.columns_start_on(4, promised[0]) && product.b.columns_start_on(4, promised[1]),
+           cudaErrorNotSupported, "no algorithm reads this A and B");
+    const std::size_t workspace = std::min<std::size_t>(preference->workspace_bytes, 1024);
+    results[(*found)++] = {
+        {{promised[0], promised[1], promised[2], promised[3]}, workspace}, workspace, CUBLAS_STATUS_SUCCESS};
+  }));
+}
+
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, const void* alpha,
+                              const void* a, cublasLtMatrixLayout_t a_layout, const void* b,
+                              cublasLtMatrixLayout_t b_layout, const void* beta, const void* c,
+                              cublasLtMatrixLayout_t c_layout, void* d, cublasLtMatrixLayout_t d_layout,
+                              const cublasLtMatmulAlgo_t* algorithm, void* workspace,
+                              std::size_t workspace_bytes, cudaStream_t stream) {
+  std::optional<Product> product;
+  const cudaError_t error = runtime_call(__func__, [&](const Machine& device) {
+    demand(handle && algorithm && c == d, cudaErrorInvalidValue,
+           "the handle or the algorithm is null, or C is not D");
+    demand(workspace_bytes >= algorithm->workspace_bytes, cudaErrorInvalidValue, "the algorithm needs ",
+           algorithm->workspace_bytes, " bytes of workspace, not ", workspace_bytes);
+    product.emplace(device.card(), *operation, *a_layout, *b_layout, *c_layout, *d_layout);
+  });
+  if (error != cudaSuccess) return status_of(error);
+
+  product->a.data = a;
+  product->b.data = b;
+  product->d.data = d;
+  const std::size_t element = d_layout->element_bytes();
+  const auto& alignments = algorithm->alignments;
   return status_of(launch_library_call(
-      __func__, handle->stream,
-      {product.a.operand(count), product.b.operand(count), product.c.operand(count), handle->workspace},
-      product));
+      __func__, stream,
+      {product->a.operand(alignments[0]),
+       product->b.operand(alignments[1]),
+       product->d.operand(std::max(alignments[2], alignments[3])),
+       {"the bias", operation->bias, operation->has(CUBLASLT_EPILOGUE_BIAS) ? d_layout->rows * element : 0,
+        element},
+       {"the workspace", workspace, workspace_bytes, 256}},
+      [=, scale = *static_cast<const float*>(alpha), kept = *static_cast<const float*>(beta)] {
+        std::fill_n(static_cast<unsigned char*>(workspace), workspace_bytes, 0xFF);
+        product->run(scale, kept, d);
+      }));
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Rung one, for any size, precision and card. Each step is two launches that serve both directions: one
-// batched cuBLAS product, and one kernel in which a thread owns one hidden unit of one item and does all four
+// batched product, and one kernel in which a thread owns one hidden unit of one item and does all four
 // of its gates. Include it after `kernels/lstm/cell.h`.
 
 #include "kernels/ladder.h"

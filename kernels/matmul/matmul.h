@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/memory.h"
+#include "kernels/bf16.h"
 #include "kernels/kernel.h"
 
 namespace weir::kernels {
@@ -54,12 +55,25 @@ struct Matmul {
   Precision precision = Precision::kFp32;
   PackedWeight* packed_b = nullptr;  ///< optional
   Activation activation = Activation::kIdentity;
+  Matrices<const Bf16> rounded_a;  ///< optional: `a.values`, if a GPU has rounded them already
 
   void check() const {
     require(a.columns() == b.rows() && a.values.count == b.values.count, "cannot multiply ", a, " by ", b);
     require(out.count == a.values.count && out.rows() == a.rows() && out.columns() == b.columns(),
             "the product of ", a, " and ", b, " does not fit ", out);
     require(!bias || bias.size == out.columns(), "the bias ", bias, " does not fit ", out);
+    require(!rounded_a || same_shape(rounded_a, a.values), rounded_a, " is not a copy of ", a.values);
+  }
+};
+
+/// Two products, of which neither reads the other's output. Those are apart, or else the same memory.
+struct MatmulPair {
+  Matmul first;
+  Matmul second;
+
+  void check() const {
+    first.check();
+    second.check();
   }
 };
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/simt/simt.h"
+#include "kernels/simt/bf16.h"
 
 #ifdef WEIR_EMULATED
 #include <weir_emulator/instructions.h>
@@ -14,26 +14,6 @@
 WEIR_BEGIN_KERNELS
 
 inline constexpr int kTensorCoreArchitecture = 80;
-
-/// The upper half of a float's bits.
-using Bf16 = std::uint16_t;
-
-/// Rounds to the nearest, and a tie to even.
-WEIR_INLINE Bf16 to_bf16([[maybe_unused]] float value) {
-  Bf16 rounded = 0;
-#ifdef WEIR_EMULATED
-  rounded = emulator::round_to_bf16(value);
-#elif __CUDA_ARCH__ >= 800
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded) : "f"(value));
-#else
-  __trap();
-#endif
-  return rounded;
-}
-
-WEIR_INLINE std::uint32_t to_bf16_pair(float first, float second) {
-  return to_bf16(first) | static_cast<std::uint32_t>(to_bf16(second)) << 16U;
-}
 
 // A warp holds each matrix of a product in fragments. Below, g is lane / 4, and t is lane % 4.
 

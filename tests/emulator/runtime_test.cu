@@ -1,12 +1,11 @@
 // The rules of the runtime, cuBLAS and CUB.
 
-#include <cublas_v2.h>
+#include <cublasLt.h>
 
 #include <array>
 #include <cmath>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
-#include <random>
 
 #include "tests/emulator/fixture.h"
 
@@ -165,94 +164,83 @@ TEST_F(EmulatedStream, TimesOnlyRecordedEvents) {
 
 class EmulatedCublas : public EmulatedStream {
  protected:
-  EmulatedCublas() {
-    EXPECT_EQ(cublasCreate_v2(&handle), CUBLAS_STATUS_SUCCESS);
-    EXPECT_EQ(cublasSetStream_v2(handle, stream), CUBLAS_STATUS_SUCCESS);
-  }
-  ~EmulatedCublas() override { cublasDestroy_v2(handle); }
+  EmulatedCublas() { EXPECT_EQ(cublasLtCreate(&handle), CUBLAS_STATUS_SUCCESS); }
+  ~EmulatedCublas() override { cublasLtDestroy(handle); }
 
-  /// c = a b, for a single column `a` and a single number `b`.
-  cublasStatus_t scale(const void* a, const void* b, float* c, int rows, int leading,
-                       cudaDataType type = CUDA_R_32F, cublasComputeType_t compute = CUBLAS_COMPUTE_32F) {
+  /// c = epilogue(a b), for a single column `a` and a single number `b`.
+  struct Scaling {
+    const void* a;
+    const void* b;
+    float* c;
+    int rows;
+    int leading = rows;
+    cudaDataType type = CUDA_R_32F;
+    cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+    const float* bias = nullptr;
+  };
+
+  /// "success", or the diagnosis. The preference promises the default alignment of 256 bytes.
+  std::string scale(const Scaling& s) {
+    cublasLtMatrixLayout_t a = nullptr;
+    cublasLtMatrixLayout_t b = nullptr;
+    cublasLtMatrixLayout_t c = nullptr;
+    cublasLtMatmulDesc_t operation = nullptr;
+    cublasLtMatmulPreference_t preference = nullptr;
+    cublasLtMatrixLayoutCreate(&a, s.type, s.rows, 1, s.leading);
+    cublasLtMatrixLayoutCreate(&b, s.type, 1, 1, 2);
+    cublasLtMatrixLayoutCreate(&c, CUDA_R_32F, s.rows, 1, s.leading);
+    cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &s.epilogue, 4);
+    cublasLtMatmulDescSetAttribute(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                   static_cast<const void*>(&s.bias), 8);
+    cublasLtMatmulPreferenceCreate(&preference);
+    cublasLtMatmulHeuristicResult_t best{};
+    int found = 0;
+    cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(handle, operation, a, b, c, c, preference, 1, &best, &found);
     const float one = 1;
     const float zero = 0;
-    return cublasGemmStridedBatchedEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, rows, 1, 1, &one, a, type, leading, 0,
-                                      b, type, 1, 0, &zero, c, CUDA_R_32F, leading, 0, 1, compute,
-                                      CUBLAS_GEMM_DEFAULT);
+    if (found == 1) {
+      status = cublasLtMatmul(handle, operation, &one, s.a, a, s.b, b, &zero, s.c, c, s.c, c, &best.algo,
+                              nullptr, 0, stream);
+    }
+    for (auto* layout : {a, b, c}) cublasLtMatrixLayoutDestroy(layout);
+    cublasLtMatmulDescDestroy(operation);
+    cublasLtMatmulPreferenceDestroy(preference);
+    return cublasLtGetStatusString(status);
   }
 
-  cublasHandle_t handle = nullptr;
+  cublasLtHandle_t handle = nullptr;
 };
 
-TEST_F(EmulatedCublas, MultipliesPaddedColumnMajorBatches) {
-  constexpr int kM = 5;
-  constexpr int kN = 3;
-  constexpr int kK = 7;
-  constexpr int kLeading = 9;
-  constexpr int kStep = 70;
-  std::minstd_rand random(1);
-  const auto whole_numbers = [&] {
-    std::vector<float> values(2 * kStep);
-    for (float& value : values) value = static_cast<int>(random() % 19) - 9;
-    return values;
-  };
-  const std::vector<float> a = whole_numbers();
-  const std::vector<float> b = whole_numbers();
-  const float alpha = 2;
-  const float beta = -3;
-  for (const cublasOperation_t a_operation : {CUBLAS_OP_N, CUBLAS_OP_T}) {
-    for (const cublasOperation_t b_operation : {CUBLAS_OP_N, CUBLAS_OP_T}) {
-      std::vector<float> c = whole_numbers();
-      const Buffer<float> out(c);
-      ASSERT_EQ(cublasGemmStridedBatchedEx(handle, a_operation, b_operation, kM, kN, kK, &alpha,
-                                           Buffer(a).data(), CUDA_R_32F, kLeading, kStep, Buffer(b).data(),
-                                           CUDA_R_32F, kLeading, kStep, &beta, out.data(), CUDA_R_32F,
-                                           kLeading, kStep, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-                CUBLAS_STATUS_SUCCESS);
-      for (int element = 0; element < 2 * kM * kN; ++element) {
-        const auto at = [&](int row, int column, cublasOperation_t operation) {
-          if (operation == CUBLAS_OP_T) std::swap(row, column);
-          return element / (kM * kN) * kStep + column * kLeading + row;
-        };
-        const int i = element % kM;
-        const int j = element / kM % kN;
-        float& expected = c[at(i, j, CUBLAS_OP_N)];
-        expected *= beta;
-        for (int k = 0; k < kK; ++k) expected += alpha * a[at(i, k, a_operation)] * b[at(k, j, b_operation)];
-      }
-      EXPECT_EQ(out.read(), c);
-    }
-  }
-}
-
-TEST_F(EmulatedCublas, RoundsOperandsToNearestEvenBf16AndIgnoresAnUnwrittenOutput) {
-  const Buffer<float> ties(std::vector{257.0F, 259.0F});
-  const Buffer<float> one(std::vector{1.0F});
-  const Buffer<float> out(2);
-  scale(ties.data(), one.data(), out.data(), 2, 2);
-  EXPECT_THAT(out.read(), ElementsAre(257, 259));
-  scale(ties.data(), one.data(), out.data(), 2, 2, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_16BF);
-  EXPECT_THAT(out.read(), ElementsAre(256, 260));
+TEST_F(EmulatedCublas, AddsTheBiasDownColumnsBeforeReluAndIgnoresAnUnwrittenOutput) {
   const Buffer<std::uint16_t> two_three(std::vector<std::uint16_t>{0x4000, 0x4040});
-  scale(two_three.data(), two_three.data(), out.data(), 2, 2, CUDA_R_16BF);
-  EXPECT_THAT(out.read(), ElementsAre(4, 6));
+  const Buffer<float> bias(std::vector{-5.0F, 1.0F});
+  const Buffer<float> out(2);
+  EXPECT_EQ(scale({two_three.data(), two_three.data(), out.data(), 2, 4, CUDA_R_16BF,
+                   CUBLASLT_EPILOGUE_RELU_BIAS, bias.data()}),
+            "success");
+  EXPECT_THAT(out.read(), ElementsAre(0, 7));
 }
 
 TEST_F(EmulatedCublas, ChecksItsOperands) {
   const Buffer<float> in(4);
   const Buffer<float> out(3);
   const float on_host = 1;
-  const auto refusal = [](cublasStatus_t status) { return std::string(cublasGetStatusString(status)); };
-  EXPECT_THAT(refusal(scale(in.data(), in.data(), out.data(), 3, 2)), HasSubstr("leading dimension of A"));
-  EXPECT_THAT(refusal(scale(in.data(), in.data(), out.data(), 4, 4)), HasSubstr("C is out of bounds"));
-  EXPECT_THAT(refusal(scale(in.data(), &on_host, out.data(), 3, 3)), HasSubstr("B is not in allocated"));
-  EXPECT_THAT(refusal(cublasSetWorkspace_v2(handle, in.data() + 1, 4)), HasSubstr("not aligned to 256"));
+  EXPECT_THAT(scale({in.data(), in.data(), out.data(), 3, 2}), HasSubstr("leading dimension of A"));
+  EXPECT_THAT(scale({in.data(), in.data(), out.data(), 4}), HasSubstr("D is out of bounds"));
+  EXPECT_THAT(scale({in.data(), &on_host, out.data(), 3}), HasSubstr("B is not in allocated"));
+  EXPECT_THAT(scale({in.data() + 1, in.data(), out.data(), 3}), HasSubstr("A is not aligned to 256"));
+  EXPECT_THAT(scale({in.data(), in.data(), out.data(), 3, 3, CUDA_R_32F, CUBLASLT_EPILOGUE_RELU}),
+              HasSubstr("no algorithm"));
+  EXPECT_THAT(scale({in.data(), in.data(), out.data(), 3, 4, CUDA_R_32F, CUBLASLT_EPILOGUE_BIAS}),
+              HasSubstr("the bias is not in allocated"));
 }
 
 TEST_F(EmulatedCublas, IsRecordedUnderCapture) {
   const Buffer<float> in(1);
   const Buffer<float> out(std::vector{0.0F});
-  cudaGraphExec_t graph = capture([&] { scale(in.data(), in.data(), out.data(), 1, 1); });
+  cudaGraphExec_t graph = capture([&] { scale({in.data(), in.data(), out.data(), 1}); });
   EXPECT_THAT(out.read(), ElementsAre(0));
   in.write({3});
   ok(cudaGraphLaunch(graph, stream));

@@ -169,7 +169,7 @@ TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationOrWait) {
 }
 #endif
 
-// cuBLAS may keep more bits than bf16 has, so a sound GPU can be as far from the CPU's bf16 as fp32 is.
+// A card without bf16 multiplies in fp32, so a sound GPU can be as far from the CPU's bf16 as fp32 is.
 using FirstBatchCheck = SimulatedFlows;
 TEST_F(FirstBatchCheck, AllowsForTheRoundingOfFullSizeModels) {
   if (kEmulated) GTEST_SKIP() << "the release build runs this";

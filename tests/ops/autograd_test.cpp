@@ -93,8 +93,7 @@ TEST_P(Autograd, AdamFollowsItsFormulaAndRefreshesPackedWeights) {
 }
 
 TEST_P(Autograd, Bf16RoundsToNearestEven) {
-  if (!stream.is_cpu() && !(kEmulated && stream.backend().has_bf16()))
-    GTEST_SKIP() << "cuBLAS may keep more bits";
+  if (!stream.is_cpu() && !stream.backend().has_bf16()) GTEST_SKIP() << "this card multiplies in fp32";
   const Tensor x = floats({3, 1}, {1 + 0x1p-8F, 1 + 0x3p-8F, 1 + 0x1.01p-8F});
   EXPECT_TRUE(near(linear(x, {filled({1, 1}, 1), Precision::kBf16}), {1, 1 + 0x1p-6, 1 + 0x1p-7}, 0));
 }

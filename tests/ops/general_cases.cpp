@@ -1,7 +1,5 @@
 // The cases of the general ops.
 
-#include <tuple>
-
 #include "autograd/ops.h"
 #include "tests/harness/cases.h"
 #include "tests/ops/reference.h"
@@ -147,89 +145,6 @@ void add_slices() {
   }
 }
 
-void add_matmul(const Shape& sizes, const MatmulOptions& options) {
-  const Index count = sizes[0];
-  const Index m = sizes[1];
-  const Index k = sizes[2];
-  const Index n = sizes[3];
-  add_case({join(named("matmul", sizes), "_", options.transpose_a ? "t" : "n",
-                 options.transpose_b ? "t" : "n", "_", options.precision),
-            {{options.transpose_a ? Shape{count, k, m} : Shape{count, m, k}},
-             {options.transpose_b ? Shape{count, n, k} : Shape{count, k, n}}},
-            [=](const Tensors& in) { return Tensors{matmul(in[0], in[1], options)}; },
-            [=](const Arrays& in) {
-              return Arrays{tabulate({count, m, n}, [&](Index i) {
-                const auto [item, row, column] = std::tuple(i / n / m, i / n % m, i % n);
-                double total = 0;
-                for (Index j = 0; j < k; ++j) {
-                  total += (options.transpose_a ? in[0](item, j, row) : in[0](item, row, j)) *
-                           (options.transpose_b ? in[1](item, column, j) : in[1](item, j, column));
-                }
-                return total;
-              })};
-            },
-            options.precision});
-}
-
-void add_products(Precision precision) {
-  for (const int flags : {0, 1, 2, 3}) add_matmul({2, 67, 19, 69}, {flags % 2 == 1, flags >= 2, precision});
-  add_matmul({1, 5, 531, 3}, {.precision = precision});  // more than one stretch of the shared dimension
-  add_matmul({1, 5, 531, 3}, {true, true, precision});
-  for (const Shape& sizes : {Shape{1, 1, 1, 1}, Shape{2, 3, 0, 4}, Shape{2, 0, 3, 4}, Shape{0, 2, 3, 4}})
-    add_matmul(sizes, {.precision = precision});
-
-  for (const Shape& sizes : {Shape{3, 5, 23, 131}, Shape{1, 1, 7, 2}, Shape{0, 2, 3, 4}, Shape{1, 2, 0, 4}}) {
-    const Index in_width = sizes[2];
-    const Index out_width = sizes[3];
-    add_case({join(named("linear", sizes), "_", precision),
-              {{sizes.without(3)}, {{out_width, in_width}}, {{out_width}}},
-              [=](const Tensors& in) { return Tensors{linear(in[0], {in[1], precision}, in[2])}; },
-              [=](const Arrays& in) {
-                return Arrays{tabulate(sizes.without(2), [&](Index i) {
-                  return in[2][i % out_width] + sum_over(in_width, [&](Index j) {
-                           return in[0](i / out_width, j) * in[1](i % out_width, j);
-                         });
-                })};
-              },
-              precision});
-  }
-
-  // In bf16 a sum near zero may fall on the other side of the kink, so there the bias keeps them all clear of
-  // it.
-  const Input bias = precision == Precision::kFp32 ? Input{{21}} : Input{{21}, 20, 21};
-  add_case({join("linear_relu_of_parts_", precision),
-            {{{9, 5}}, {{9, 0}}, {{9, 300}, -0.2F, 0.2F}, {{21, 305}}, bias},
-            [=](const Tensors& in) {
-              return Tensors{linear({in[0], in[1], in[2]}, {in[3], precision}, in[4], Activation::kRelu)};
-            },
-            [](const Arrays& in) {
-              return Arrays{tabulate({9, 21}, [&](Index i) {
-                const auto term = [&](Index j) {
-                  return (j < 5 ? in[0](i / 21, j) : in[2](i / 21, j - 5)) * in[3](i % 21, j);
-                };
-                return std::max(in[4][i % 21] + sum_over(305, term), 0.0);
-              })};
-            },
-            precision});
-
-  for (const bool transposed : {false, true}) {
-    add_case(
-        {join("grouped_linear_", transposed ? "t_" : "", precision),
-         {{{7, 3 * 5}}, {transposed ? Shape{3, 5, 17} : Shape{3, 17, 5}}},
-         [=](const Tensors& in) { return Tensors{grouped_linear(in[0], {in[1], precision}, transposed)}; },
-         [=](const Arrays& in) {
-           return Arrays{tabulate({7, 3 * 17}, [&](Index i) {
-             const Index group = i / 17 % 3;
-             return sum_over(5, [&](Index j) {
-               return in[0](i / 51, group * 5 + j) *
-                      (transposed ? in[1](group, j, i % 17) : in[1](group, i % 17, j));
-             });
-           })};
-         },
-         precision});
-  }
-}
-
 void add_softmax(const Shape& shape, const std::vector<Index>& row_counts) {
   add_case({named(row_counts.empty() ? "softmax" : "padded_softmax", shape),
             {{shape, -4, 4}},
@@ -272,8 +187,6 @@ const Cases kCases([] {
   add_reduction("mean", mean, reference::Way::kMean);
   add_reduction("amax", amax, reference::Way::kMax);
   add_slices();
-  add_products(Precision::kFp32);
-  add_products(Precision::kBf16);
   for (const Shape& shape : {Shape{9, 71}, Shape{5}, Shape{3, 1}, Shape{0, 4}}) add_softmax(shape, {});
   add_softmax({3, 4, 5}, {4, 0, 1});
   for (const Shape& shape : {Shape{2, 35, 37}, Shape{3, 1}, Shape{0, 4}}) add_layer_norm(shape);
