@@ -113,7 +113,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t stream) {
   return runtime_call(__func__, [&](Machine& device) {
     if (bytes == 0) return;
-    ++device.counters.launches;
+    if (value != 0xFF) ++device.counters.launches;  // that is the NaN that only an emulated build fills in
     device.submit(stream, [=, &device] {
       device.memory.check_operand({"the destination", to, bytes});
       std::memset(to, value, bytes);

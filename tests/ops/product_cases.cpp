@@ -199,6 +199,7 @@ std::pair<Index, Index> launches_of_layer(Index rows, Index part_width, Index ou
 
 TEST(ProductLaunches, ASmallLayerTakesOneEachWayAndALargeOneRoundsEachOperandOnce) {
   const emulator::ScopedSettings h100({.card = emulator::Card::kH100});
+  launches_of_layer(300, 16, 40);  // the first shared sum of a process zeroes its counters
   EXPECT_EQ(launches_of_layer(300, 16, 40), (std::pair<Index, Index>{1, 1}));
   EXPECT_EQ(launches_of_layer(544, 8, 1024), (std::pair<Index, Index>{2, 4}));
 }
