@@ -1,6 +1,7 @@
 #include "autograd/graph.h"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 namespace weir {
@@ -15,6 +16,28 @@ Segments group(const Tensor& keys, const Tensor& values, Index count) {
   run(keys.stream(), kernels::GroupByKey{keys.span<Index>(), values.span<Index>(), offsets.span<Index>(),
                                          order.span<Index>(), members.span<Index>()});
   return {offsets, values ? members : order, values ? order : Tensor(), keys.count()};
+}
+
+/// The smallest equal parts that no edge leaves, if they are worth a block each, and else the whole graph.
+kernels::GraphParts find_parts(Index nodes, std::span<const Index> sources, std::span<const Index> targets) {
+  constexpr Index kFewestNodes = 8;
+  std::vector<Index> crossing(nodes + 1);  // edges between the nodes before this one and the rest
+  std::vector<Index> arrived(nodes + 1);   // edges to the nodes before this one
+  for (std::size_t edge = 0; edge < sources.size(); ++edge) {
+    ++crossing[std::min(sources[edge], targets[edge]) + 1];
+    --crossing[std::max(sources[edge], targets[edge]) + 1];
+    ++arrived[targets[edge] + 1];
+  }
+  std::partial_sum(crossing.begin(), crossing.end(), crossing.begin());
+  std::partial_sum(arrived.begin(), arrived.end(), arrived.begin());
+  for (Index size = kFewestNodes; size < nodes; ++size) {
+    Index end = size;
+    Index edges = 0;
+    for (; end <= nodes && crossing[end] == 0; end += size)
+      edges = std::max(edges, arrived[end] - arrived[end - size]);
+    if (end == nodes + size) return {size, edges};
+  }
+  return {nodes, std::ssize(sources)};
 }
 
 }  // namespace
@@ -52,7 +75,7 @@ Graph Graph::from_edges(Stream stream, Index nodes, std::span<const Index> sourc
   }
   const Tensor starts = Tensor::from(stream, from);
   const Tensor ends = Tensor::from(stream, to);
-  Graph graph{group(ends, starts, nodes), group(starts, ends, nodes)};
+  Graph graph{group(ends, starts, nodes), group(starts, ends, nodes), find_parts(nodes, from, to)};
   graph.incoming.longest = graph.outgoing.longest = std::ranges::max(degrees) + 1;
   return graph;
 }
@@ -66,7 +89,10 @@ Graph Graph::complete(Stream stream, Index count, Index size) {
       targets.push_back(target);
     }
   }
-  return from_edges(stream, count * size, sources, targets);
+  Graph graph = from_edges(stream, count * size, sources, targets);
+  graph.incoming.edges = {};  // each edge is at its own place
+  graph.parts = {size, size * size};
+  return graph;
 }
 
 }  // namespace weir

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/tensor.h"
-#include "kernels/segment/segments.h"
+#include "kernels/small_graphs/graph.h"
 
 // The index structures that graph ops take. They hold no values, and get no gradient.
 
@@ -39,12 +39,14 @@ struct Groups {
 struct Graph {
   Segments incoming;  ///< for each node, the sources of the edges that reach it
   Segments outgoing;
+  kernels::GraphParts parts;  ///< optional; a batch of small graphs gets faster kernels
 
   Index nodes() const { return incoming.count(); }
   Index edges() const { return incoming.members.count(); }
+  kernels::GraphView view() const { return {incoming.view(), outgoing.view(), parts}; }
 
   /// Edge e runs from `sources[e]` to `targets[e]`. With `self_loops`, each node without a loop gains one,
-  /// and the new edges come last.
+  /// and the new edges come last. It finds the graph's parts.
   static Graph from_edges(Stream stream, Index nodes, std::span<const Index> sources,
                           std::span<const Index> targets, bool self_loops = false);
 

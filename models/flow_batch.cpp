@@ -38,7 +38,9 @@ FlowBatch::FlowBatch(Stream stream, const BatchLayout& layout, Index windows, In
                           .longest = layout.window + 1};
   Segments outgoing = incoming;
   outgoing.edges = mirror(graph.adjacency.mirrors);
-  graphs = {.batch = {{incoming, outgoing}, mirror(graph.adjacency.weights), mirror(graph.node_counts)},
+  graphs = {.batch = {{incoming, outgoing, {2 * layout.window, 4 * layout.window}},
+                      mirror(graph.adjacency.weights),
+                      mirror(graph.node_counts)},
             .sources = groups(graph.sources),
             .destinations = groups(graph.destinations),
             .degrees = mirror(graph.degrees).view({incoming.count(), 2})};

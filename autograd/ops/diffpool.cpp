@@ -1,9 +1,12 @@
 #include "autograd/ops/diffpool.h"
 
+#include "autograd/ops/elementwise.h"
 #include "autograd/ops/matmul.h"
 #include "autograd/ops/normalize.h"
+#include "autograd/ops/reduce.h"
 #include "autograd/ops/segment.h"
-#include "kernels/diffpool/diffpool.h"
+#include "kernels/diffpool/link_loss.h"
+#include "kernels/ladder.h"
 
 namespace weir {
 namespace {
@@ -20,14 +23,69 @@ Tensor link_loss(const GraphBatch& batch, const Tensor& pooled, const Tensor& gr
   return losses;
 }
 
+Pooled separate_ops(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
+                    const DiffPoolOptions& options) {
+  kernels::PathLog::note("diffpool/separate_ops");
+  const auto times_a = [&](const Tensor& rows) {
+    return aggregate(rows, batch.graph, batch.weights).view(rows.shape());
+  };
+  const Tensor s = softmax(options.propagate ? times_a(logits) : logits, batch.node_counts);
+  const auto pool = [&](const Tensor& rows) { return matmul(s, rows, {.transpose_a = true}); };
+  Tensor adjacency = pool(times_a(s));
+  const Tensor loss = link_loss(batch, adjacency, pool(s));
+  if (options.normalize) {
+    const Shape square = adjacency.shape();
+    const Tensor scale = rsqrt(sum(adjacency, -1) + kernels::kDegreeFloor);
+    adjacency = adjacency * scale.view(square.with(-1, 1)) * scale.view(square.with(-2, 1));
+  }
+  return {pool(x), adjacency, loss};
+}
+
+/// The graph in parts of `nodes` nodes, which may each be several of the parts that it knows of.
+kernels::GraphView in_parts(const Graph& graph, Index nodes) {
+  kernels::GraphView view = graph.view();
+  Index edges = std::min(graph.edges(), nodes * nodes);
+  if (view.parts.nodes > 0 && nodes % view.parts.nodes == 0)
+    edges = std::min(edges, nodes / view.parts.nodes * view.parts.edges);
+  view.parts = {nodes, edges};
+  return view;
+}
+
 }  // namespace
 
-Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch) {
-  require(logits.rank() == 3, "DiffPool takes logits of [graphs, nodes, clusters], not ", logits.shape());
-  const Tensor s = softmax(logits, batch.node_counts);
-  const auto pool = [&](const Tensor& rows) { return matmul(s, rows, {.transpose_a = true}); };
-  const Tensor adjacency = pool(aggregate(s, batch.graph, batch.weights).view(s.shape()));
-  return {pool(x), adjacency, link_loss(batch, adjacency, pool(s))};
+Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
+                 const DiffPoolOptions& options) {
+  require(x.rank() == 3 && logits.rank() == 3, "DiffPool takes x of [graphs, nodes, width] and logits of ",
+          "[graphs, nodes, clusters], not ", x.shape(), " and ", logits.shape());
+  const Stream stream = stream_of(x, logits, batch.weights, batch.node_counts, batch.graph.incoming.offsets);
+  kernels::DiffPool forward{.x = x.matrices(),
+                            .logits = logits.matrices(),
+                            .graph = in_parts(batch.graph, x.size(1)),
+                            .weights = batch.weights.span(),
+                            .node_counts = batch.node_counts.span<Index>(),
+                            .options = options};
+  bool fits = false;
+  run(stream, kernels::DiffPoolFits{forward, &fits});
+  if (!fits) return separate_ops(x, logits, batch, options);
+
+  const Index clusters = logits.size(2);
+  Pooled out{x.new_empty(x.shape().with(1, clusters)), x.new_empty(logits.shape().with(1, clusters)),
+             x.new_empty({x.size(0)})};
+  forward.pooled_x = out.x.matrices();
+  forward.adjacency = out.adjacency.matrices();
+  forward.link_loss = out.link_loss.span();
+  run(stream, forward);
+  record({x, logits, batch.weights}, {&out.x, &out.adjacency, &out.link_loss},
+         [forward, x, logits, batch, out](Backward& pass) {
+           const auto [grad_x, write_x] = pass.wants(0) ? pass.destination(0) : Backward::Destination{};
+           const auto [grad_logits, write_logits] =
+               pass.wants(1) ? pass.destination(1) : Backward::Destination{};
+           run(pass.stream(),
+               kernels::DiffPoolBackward{forward, pass.output(0).matrices(), pass.output(1).matrices(),
+                                         pass.output(2).span(), grad_x.matrices(), write_x,
+                                         grad_logits.matrices(), write_logits, pass.input(2).span()});
+         });
+  return out;
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "autograd/graph.h"
+#include "kernels/diffpool/diffpool.h"
 
 namespace weir {
 
@@ -17,10 +18,13 @@ struct Pooled {
   Tensor link_loss;  ///< [graphs]: the Frobenius norm of A - S S'
 };
 
+using kernels::DiffPoolOptions;
+
 /// DiffPool, with S = softmax(logits). Its time and memory grow with the edges, never with pairs of nodes.
 ///
 /// x       [graphs, nodes, width]
 /// logits  [graphs, nodes, clusters]
-Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch);
+Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
+                 const DiffPoolOptions& options = {});
 
 }  // namespace weir

@@ -1,15 +1,21 @@
 #pragma once
 
 #include "autograd/graph.h"
+#include "kernels/gat/gat.h"
 
 namespace weir {
 
-/// GAT's attention weights, [edges, heads]: over the edges j -> i that reach each node i, the softmax of
-/// LeakyReLU(target_scores[i] + source_scores[j]) + bias. `aggregate` then applies them.
+using kernels::GatOptions;
+
+/// A GAT layer after its linear map: scores, softmax, aggregation and bias, as `kernels::Gat` sets them out.
+/// It gives [nodes, out width], and keeps nothing for each edge.
 ///
-/// scores  [nodes, heads] each
-/// bias    a number per edge, optional. On `Graph::complete` it is a dense [graphs, target, source] tensor.
-Tensor gat_softmax(const Tensor& target_scores, const Tensor& source_scores, const Graph& graph,
-                   const Tensor& bias = {}, float negative_slope = 0.2F);
+/// values     [nodes, heads * head width]; its leading dimensions together number the nodes
+/// attention  [heads, 2, head width]: for the target, then for the source
+/// bias       [out width]
+/// edge_bias  a number per edge, optional. On `Graph::complete` it is a dense [graphs, target, source]
+/// tensor.
+Tensor gat(const Tensor& values, const Tensor& attention, const Tensor& bias, const Graph& graph,
+           const Tensor& edge_bias = {}, const GatOptions& options = {});
 
 }  // namespace weir

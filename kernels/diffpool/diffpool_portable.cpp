@@ -1,58 +1,64 @@
-// A team owns one graph, whose edges are one run of places.
+// A shop owns one graph, and holds every intermediate in its workspace. See docs/kernels/diffpool.md.
 
 #include "kernels/diffpool/diffpool.h"
 
+#include "kernels/diffpool/link_loss.h"
+#include "kernels/ladder.h"
+
+// Each builds on those before it.
+// clang-format off
 #include "kernels/portable.h"
+#include "kernels/small_graphs/workshop.h"
+#include "kernels/diffpool/phases.h"
+// clang-format on
 
 WEIR_BEGIN_KERNELS
+namespace graphs {
 
-WEIR_INLINE Index first_place(const LinkLoss& k, Index graph) {
-  return k.incoming.offsets[graph * (k.incoming.count() / k.losses.size)];
+template <class... More>
+bool pools_wide(const DiffPool& k, const More&... more) {
+  return can_be_wide(k.width(), k.x.first, k.pooled_x.first, more.first...) &&
+         can_be_wide(k.clusters(), k.logits.first, k.adjacency.first);
 }
 
-WEIR_INLINE void compute(const LinkLoss& k, Index graph, Team team) {
-  // The terms nearly cancel, so they are summed in short runs, and the runs in double.
-  constexpr Index kRun = 1024;
-  const Index end = first_place(k, graph + 1);
-  double squares = 0;
-  for (Index run = first_place(k, graph); run < end; run += kRun) {
-    squares += team.sum(end - run < kRun ? end - run : kRun, [&](Lanes at) {
-      const Floats weight = at.generate([&](Index i) { return k.adjacency[k.incoming.edge(run + i)]; });
-      return weight * weight;
-    });
-  }
-  const Matrix<const float> gram = k.gram[graph];
-  double trace = 0;
-  for (Index c = 0; c < gram.rows; ++c) {
-    squares += dot(team, gram.row(c), gram.row(c), gram.columns);
-    trace += k.pooled[graph](c, c);
-  }
-  const double distance = squares - 2 * trace;
-  if (team.leads()) k.losses[graph] = distance < 2e-7 * squares ? 0 : sqrtf(static_cast<float>(distance));
+template <class S>
+void pool(Stream stream, const DiffPool& k) {
+  const PoolPlan<S> plan{{k}};
+  run_shops(stream, plan, k.x.count, plan.forward_floats);
 }
 
-WEIR_INLINE void compute(const LinkLossBackward& k, Index graph, Team team) {
-  const LinkLoss& f = k.forward;
-  if (f.losses[graph] == 0) return;
-  const float scale = k.grad_losses[graph] / f.losses[graph];
-  const Index clusters = f.gram.rows();
-  team.each(clusters,
-            [&](Lanes at) { at.each_column([&](Index c) { k.grad_pooled[graph](c, c) -= scale; }); });
-  for (Index c = 0; k.grad_gram && c < clusters; ++c) {
-    team.each(clusters,
-              [&](Lanes at) { add(at, k.grad_gram[graph].row(c), scale * at(f.gram[graph].row(c))); });
+template <class S>
+void pool(Stream stream, const DiffPoolBackward& k) {
+  const PoolBackwardPlan<S> plan{{k}};
+  run_shops(stream, plan, k.forward.x.count, plan.space.used);
+}
+
+template <class Kernel>
+void pool(Stream stream, const Kernel& k, [[maybe_unused]] bool wide) {
+  PathLog::note("diffpool/shared_memory");
+  if constexpr (kTileRows == 1) {  // a taller tile fills the registers as it is
+    if (wide) return pool<Wide>(stream, k);
   }
-  if (!k.grad_adjacency) return;
-  const Index begin = first_place(f, graph);
-  team.each(first_place(f, graph + 1) - begin, [&](Lanes at) {
-    at.each_column([&](Index i) {
-      const Index edge = f.incoming.edge(begin + i);
-      k.grad_adjacency[edge] += scale * f.adjacency[edge];
-    });
-  });
+  pool<Narrow>(stream, k);
+}
+
+}  // namespace graphs
+
+inline void execute(Target, Stream, const DiffPoolFits& k) {
+  *k.answer = graphs::PoolPlan<graphs::Narrow>{{k.forward}}.space.fits();
+}
+
+inline void execute(Target, Stream stream, const DiffPool& k) {
+  graphs::pool(stream, k, graphs::pools_wide(k));
+}
+
+inline void execute(Target, Stream stream, const DiffPoolBackward& k) {
+  graphs::pool(stream, k,
+               graphs::pools_wide(k.forward, k.grad_pooled_x, k.grad_adjacency, k.grad_x, k.grad_logits));
 }
 
 WEIR_END_KERNELS
 
-WEIR_KERNEL(LinkLoss)
-WEIR_KERNEL(LinkLossBackward)
+WEIR_KERNEL(DiffPoolFits)
+WEIR_KERNEL(DiffPool)
+WEIR_KERNEL(DiffPoolBackward)

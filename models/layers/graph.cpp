@@ -13,27 +13,17 @@ GatConv::GatConv(const Module& module, const Options& options)
                              constant(0))) {}
 
 Tensor GatConv::operator()(const Tensor& x, const Graph& graph, const Tensor& edge_bias) const {
-  // A score a . (W x) is (a W) . x, which is far less work than a product for each node and head.
-  const Tensor scorers = matmul(attention_, weight_.value.view({options_.heads, head_width_, options_.in}));
-  const auto scores = [&](Index side) {
-    return linear(x, slice(scorers, 1, side, 1).view({options_.heads, options_.in}));
-  };
-  const Tensor weights = gat_softmax(scores(0), scores(1), graph, edge_bias);
-  const Tensor heads = aggregate(linear(x, weight_), graph, weights);
-  return (options_.average ? mean(heads.view({heads.rows(), options_.heads, head_width_}), 1) : heads) +
-         bias_;
+  return gat(linear(x, weight_), attention_, bias_, graph, edge_bias,
+             {.average = options_.average,
+              .elu = options_.elu,
+              .bias_from_adjacency = options_.bias_from_adjacency});
 }
 
 DiffPool::DiffPool(const Module& module, Index in, Index clusters)
     : weight_(module.parameter("weight", {clusters, in}, xavier_uniform(in, clusters))) {}
 
 Pooled DiffPool::operator()(const Tensor& x, const GraphBatch& batch) const {
-  const Tensor votes = linear(x, weight_);
-  Pooled pooled = diff_pool(x, aggregate(votes, batch.graph, batch.weights).view(votes.shape()), batch);
-  const Shape square = pooled.adjacency.shape();
-  const Tensor scale = rsqrt(sum(pooled.adjacency, -1) + 1e-6F);
-  pooled.adjacency = pooled.adjacency * scale.view(square.with(-1, 1)) * scale.view(square.with(-2, 1));
-  return pooled;
+  return diff_pool(x, linear(x, weight_), batch, {.propagate = true, .normalize = true});
 }
 
 }  // namespace weir

@@ -12,6 +12,9 @@ class GatConv {
     Index out;  ///< joined heads round it up to a multiple of their number
     Index heads;
     bool average = false;  ///< whether each head has the whole width, and they are averaged
+    bool elu = false;      ///< whether an ELU follows
+    bool bias_from_adjacency =
+        false;  ///< whether `edge_bias` is an adjacency A, and stands for log(A + 1e-6)
   };
 
   GatConv(const Module& module, const Options& options);

@@ -77,8 +77,7 @@ TEST_P(KnownFaults, MeanOfNoNeighboursHasAFiniteGradient) {
 
 TEST_P(KnownFaults, ASelfLoopIsNotDoubled) {
   const Graph graph = Graph::from_edges(stream, 2, Indices{0, 1}, Indices{0, 0}, true);
-  const Tensor scores = filled({2, 1}, 0);
-  EXPECT_TRUE(near(aggregate(floats({2, 1}, {0, 6}), graph, gat_softmax(scores, scores, graph)), {3, 6}));
+  EXPECT_TRUE(near(gat(floats({2, 1}, {0, 6}), filled({1, 2, 1}, 0), filled({1}, 0), graph), {3, 6}));
 }
 
 TEST_P(KnownFaults, ALongSumGivesTheSameBitsEachTime) {
