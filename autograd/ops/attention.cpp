@@ -19,9 +19,13 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
   run(stream_of(queries, keys, values, lengths), forward);
   record({queries, keys, values}, {&out},
          [forward, queries, keys, values, lengths, out, weights](Backward& pass) {
-           run(pass.stream(),
-               kernels::AttentionBackward{forward, pass.output().matrices(), pass.input(0).matrices(),
-                                          pass.input(1).matrices(), pass.input(2).matrices()});
+           const auto gradient = [&](std::size_t input) -> kernels::AttentionBackward::Gradient {
+             if (!pass.wants(input)) return {};
+             const auto [to, write] = pass.destination(input);
+             return {to.matrices(), write};
+           };
+           run(pass.stream(), kernels::AttentionBackward{forward, pass.output().matrices(), gradient(0),
+                                                         gradient(1), gradient(2)});
          });
   return out;
 }

@@ -124,9 +124,8 @@ Tensor dropout(const Tensor& x, float rate, RandomKey key, const Tensor& step) {
 }
 
 Tensor random_mask(const Shape& shape, float rate, RandomKey key, const Tensor& step) {
-  const Tensor ones = step.new_zeros(shape) + 1.0F;
   Tensor mask = step.new_empty(shape);
-  run(step.stream(), kernels::Dropout{ones.matrix(), rate, 1, key, step.span<Index>(), mask.matrix()});
+  run(step.stream(), kernels::Dropout{{}, rate, 1, key, step.span<Index>(), mask.matrix()});
   return mask;
 }
 

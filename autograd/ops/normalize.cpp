@@ -28,7 +28,8 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, flo
   record({x, weight, bias}, {&out}, [forward, x, weight, moments](Backward& pass) {
     const Matrix<float> grad_out = pass.output().matrix();
     const Tensor terms = x.new_empty(x.shape());
-    run(pass.stream(), kernels::LayerNormBackward{forward, grad_out, pass.input(0).matrix(), terms.matrix()});
+    const auto [grad_x, write] = pass.wants(0) ? pass.destination(0) : Backward::Destination{};
+    run(pass.stream(), kernels::LayerNormBackward{forward, grad_out, grad_x.matrix(), terms.matrix(), write});
     if (pass.wants(1)) run(pass.stream(), kernels::add_rows(terms.matrix(), pass.input(1).span()));
     if (pass.wants(2)) run(pass.stream(), kernels::add_rows(grad_out, pass.input(2).span()));
   });

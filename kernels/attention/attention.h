@@ -25,18 +25,23 @@ struct Attention {
                 weights.columns() == keys.rows(),
             "attention of ", queries, " over ", values, " does not fit ", out, " and ", weights);
   }
-  Tasks work() const {
-    return {queries.count * queries.rows(), keys.rows() * (keys.columns() + values.columns())};
+  CrewTasks work() const {
+    return {{queries.count * queries.rows(), keys.rows() * (keys.columns() + values.columns())}};
   }
 };
 
-/// Each gradient is optional. Those of the keys and the values may be the same memory.
+/// Each gradient is optional. They are written in this order, and may be the same memory.
 struct AttentionBackward {
+  struct Gradient {
+    Matrices<float> to;
+    Write write = Write::kAdd;
+  };
+
   Attention forward;
   Matrices<const float> grad_out;
-  Matrices<float> grad_queries;
-  Matrices<float> grad_keys;
-  Matrices<float> grad_values;
+  Gradient grad_queries;
+  Gradient grad_keys;
+  Gradient grad_values;
 
   void check() const {
     require(same_shape(grad_out, forward.out), "the gradient ", grad_out, " does not fit ", forward.out);

@@ -1,5 +1,6 @@
-// The forward gives a team to each query. The backward does too, for the scores and the queries, and then
-// gives lanes to each step's key and value, so that no two teams add to the same place.
+// The forward gives a crew to each query, whose teams share the steps. The backward does too, for the scores
+// and the queries, and then gives lanes to each step's key and value, so that no two teams add to the same
+// place.
 
 #include "kernels/attention/attention.h"
 
@@ -14,64 +15,66 @@ WEIR_INLINE Floats mix(Matrix<const float> rows, Index count, const float* weigh
   return total;
 }
 
-WEIR_INLINE void compute(const Attention& k, Index task, Team team) {
+WEIR_INLINE void compute(const Attention& k, Index task, Crew crew) {
   const Index item = task / k.queries.rows();
   const Index query = task % k.queries.rows();
   const Index length = length_of(k.lengths, item, k.keys.rows());
   float* weights = k.weights[item].row(query);
-  for (Index step = 0; step < length; ++step) {
+  crew.each_part(length, [&](Index step, Team team) {
     const float score =
         k.scale * dot(team, k.queries[item].row(query), k.keys[item].row(step), k.keys.columns());
     if (team.leads()) weights[step] = score;
-  }
-  team.sync();
-  softmax_row(team, weights, length, weights);
-  team.sync();
-  team.each(k.out.columns(),
+  });
+  crew.sync();
+  crew.each_part(1, [&](Index, Team team) { softmax_row(team, weights, length, weights); });
+  crew.sync();
+  crew.each(k.out.columns(),
             [&](Lanes at) { at.store(k.out[item].row(query), mix(k.values[item], length, weights, 1, at)); });
 }
 
 struct QueryGradients : AttentionBackward {
   Matrices<float> grad_scores;  ///< like the weights, and already times `scale`
-  Tasks work() const { return forward.work(); }
+  CrewTasks work() const { return forward.work(); }
 };
 
-WEIR_INLINE void compute(const QueryGradients& k, Index task, Team team) {
+WEIR_INLINE void compute(const QueryGradients& k, Index task, Crew crew) {
   const Attention& f = k.forward;
   const Index item = task / f.queries.rows();
   const Index query = task % f.queries.rows();
   const Index length = length_of(f.lengths, item, f.keys.rows());
   const float* grad_out = k.grad_out[item].row(query);
   float* grad_scores = k.grad_scores[item].row(query);
-  const float mean = dot(team, grad_out, f.out[item].row(query), f.out.columns());
-  for (Index step = 0; step < length; ++step) {
+  const float mean = dot(Team{}, grad_out, f.out[item].row(query), f.out.columns());
+  crew.each_part(length, [&](Index step, Team team) {
     const float grad_weight = dot(team, grad_out, f.values[item].row(step), f.out.columns());
     if (team.leads()) grad_scores[step] = f.scale * f.weights[item](query, step) * (grad_weight - mean);
-  }
-  if (!k.grad_queries) return;
-  team.sync();
-  team.each(f.keys.columns(), [&](Lanes at) {
-    add(at, k.grad_queries[item].row(query), mix(f.keys[item], length, grad_scores, 1, at));
+  });
+  if (!k.grad_queries.to) return;
+  crew.sync();
+  crew.each(f.keys.columns(), [&](Lanes at) {
+    write(k.grad_queries.write, at, k.grad_queries.to[item].row(query),
+          mix(f.keys[item], length, grad_scores, 1, at));
   });
 }
 
-/// grad += weights' sources, for the real steps.
+/// grad = weights' sources for the real steps, and zeros for the rest.
 struct StepGradients {
   Matrices<const float> weights;  ///< [items, queries, steps]
   Matrices<const float> sources;  ///< [items, queries, width]
   Span<const Index> lengths;
-  Matrices<float> grad;  ///< [items, steps, width]
+  AttentionBackward::Gradient grad;  ///< [items, steps, width]
 
-  Grid work() const { return {grad.count * grad.rows(), grad.columns(), sources.rows()}; }
+  Grid work() const { return {grad.to.count * grad.to.rows(), grad.to.columns(), sources.rows()}; }
 };
 
 WEIR_INLINE void compute(const StepGradients& k, Index row, Lanes at) {
-  const Index item = row / k.grad.rows();
-  const Index step = row % k.grad.rows();
-  if (step >= length_of(k.lengths, item, k.grad.rows())) return;
+  const Index steps = k.grad.to.rows();
+  const Index item = row / steps;
+  const Index step = row % steps;
   const Matrix<const float> weights = k.weights[item];
-  add(at, k.grad[item].row(step),
-      mix(k.sources[item], weights.rows, weights.data + step, weights.stride, at));
+  const Index count = step < length_of(k.lengths, item, steps) ? weights.rows : 0;
+  write(k.grad.write, at, k.grad.to[item].row(step),
+        mix(k.sources[item], count, weights.data + step, weights.stride, at));
 }
 
 inline void execute(Target, Stream stream, const AttentionBackward& k) {
@@ -80,8 +83,9 @@ inline void execute(Target, Stream stream, const AttentionBackward& k) {
   const Matrices<float> grad_scores =
       scratch.matrices(f.weights.count, f.weights.rows(), f.weights.columns());
   execute(Target{}, stream, QueryGradients{k, grad_scores});
-  if (k.grad_keys) execute(Target{}, stream, StepGradients{grad_scores, f.queries, f.lengths, k.grad_keys});
-  if (k.grad_values)
+  if (k.grad_keys.to)
+    execute(Target{}, stream, StepGradients{grad_scores, f.queries, f.lengths, k.grad_keys});
+  if (k.grad_values.to)
     execute(Target{}, stream, StepGradients{f.weights, k.grad_out, f.lengths, k.grad_values});
 }
 

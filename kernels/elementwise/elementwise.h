@@ -111,7 +111,7 @@ struct UnaryBackward {
 /// Zeroes a share `rate` of x, and multiplies the rest by `scale`. The mask depends only on the key, the step
 /// and an element's position, so it is the same on every device, and the backward is this kernel again.
 struct Dropout {
-  Matrix<const float> x;
+  Matrix<const float> x;  ///< ones, if absent
   float rate;
   float scale;
   RandomKey key;
@@ -121,8 +121,8 @@ struct Dropout {
 
   void check() const {
     require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1, not ", rate);
-    require(same_shape(x, out) && step.size == 1, "dropout cannot map ", x, " to ", out, " at the step ",
-            step);
+    require((!x || same_shape(x, out)) && step.size == 1, "dropout cannot map ", x, " to ", out,
+            " at the step ", step);
   }
   Grid work() const { return {out.rows, out.columns}; }
 };

@@ -68,8 +68,9 @@ WEIR_INLINE void compute(const UnaryBackward<Function>& k, Index row, Lanes at) 
 
 WEIR_INLINE void compute(const Dropout& k, Index row, Lanes at) {
   const RandomKey key = k.key.fork(k.step[0]);
-  const Floats draw = at.generate([&](Index column) { return key.uniform(row * k.x.columns + column); });
-  write(k.write, at, k.out.row(row), select(draw < k.rate, 0.0F, k.scale * at(k.x.row(row))));
+  const Floats draw = at.generate([&](Index column) { return key.uniform(row * k.out.columns + column); });
+  write(k.write, at, k.out.row(row),
+        select(draw < k.rate, 0.0F, k.scale * (k.x ? at(k.x.row(row)) : Floats(1.0F))));
 }
 
 WEIR_END_KERNELS

@@ -27,6 +27,7 @@ struct LayerNormBackward {
   Matrix<const float> grad_out;
   Matrix<float> grad_x;        ///< optional
   Matrix<float> weight_terms;  ///< [rows, width], overwritten: its rows sum to the weight's gradient
+  Write write = Write::kAdd;
 
   void check() const {
     require(same_shape(grad_out, forward.x) && same_shape(weight_terms, forward.x) &&

@@ -33,8 +33,9 @@ WEIR_INLINE void compute(const LayerNormBackward& k, Index row, Team team) {
   if (!k.grad_x) return;
   const float shift = team.sum(width, grad) / width;
   const float stretch = team.sum(width, [&](Lanes at) { return grad(at) * normal(at); }) / width;
-  team.each(width,
-            [&](Lanes at) { add(at, k.grad_x.row(row), scale * (grad(at) - shift - normal(at) * stretch)); });
+  team.each(width, [&](Lanes at) {
+    write(k.write, at, k.grad_x.row(row), scale * (grad(at) - shift - normal(at) * stretch));
+  });
 }
 
 WEIR_END_KERNELS

@@ -1,6 +1,5 @@
-#include "kernels/reduce/reduce.h"
-
-#include "kernels/portable.h"
+// How a long `Sum` is cut into levels, on either device. Include it after `kernels/portable.h`. There is no
+// include guard: a source file is read again for each instruction set.
 
 WEIR_BEGIN_KERNELS
 
@@ -33,6 +32,7 @@ WEIR_INLINE void compute(const DownColumns& k, Index out_row, Lanes at) {
 /// Rows of one number lie side by side, so a team sweeps along them.
 struct AlongNumbers : Level {
   static constexpr Index kBlock = 1024;
+  static bool fits(const Sum& k) { return k.in.columns() == 1 && k.in.first.stride == 1; }
   Tasks work() const { return {sum.out.rows, block}; }
 };
 
@@ -53,29 +53,4 @@ void sum_in_levels(Stream stream, const Sum& k) {
   sum_in_levels<Way>(stream, {partial.matrices(k.in.count, blocks, columns), k.out, k.scale, k.write});
 }
 
-inline void execute(Target, Stream stream, const Sum& k) {
-  const bool side_by_side = k.in.columns() == 1 && k.in.first.stride == 1;
-  side_by_side ? sum_in_levels<AlongNumbers>(stream, k) : sum_in_levels<DownColumns>(stream, k);
-}
-
-WEIR_INLINE void compute(const Max& k, Index item, Lanes at) {
-  const Matrix<const float> rows = k.in[item];
-  Floats top = rows.rows == 0 ? 0.0F : -INFINITY;
-  for (Index r = 0; r < rows.rows; ++r) top = max(top, at(rows.row(r)));
-  at.store(k.out.row(item), top);
-}
-
-WEIR_INLINE void compute(const MaxBackward& k, Index item, Lanes at) {
-  const Matrix<const float> rows = k.forward.in[item];
-  const auto wins = [&](Index r) { return at(rows.row(r)) == at(k.forward.out.row(item)); };
-  Floats ties = 0.0F;
-  for (Index r = 0; r < rows.rows; ++r) ties += select(wins(r), 1.0F, 0.0F);
-  const Floats share = at(k.grad_out.row(item)) / ties;
-  for (Index r = 0; r < rows.rows; ++r) add(at, k.grad_in[item].row(r), select(wins(r), share, 0.0F));
-}
-
 WEIR_END_KERNELS
-
-WEIR_KERNEL(Sum)
-WEIR_KERNEL(Max)
-WEIR_KERNEL(MaxBackward)
