@@ -85,14 +85,14 @@ struct Setup {
 };
 
 Job training(const Workload& work, Index batch, Placement placement) {
-  constexpr Index kBatches = 4;
+  constexpr Index kBatches = 16;
   const auto setup = std::make_shared<Setup>(work, placement);
-  const auto step = std::make_shared<TrainStep>(
-      setup->detector, TrainStep::Options{batch, 0, std::vector<float>(kClasses, 1)});
-  const Index flows = step->capacity();
+  const Index flows = batch * setup->detector.model->layout().window;
   setup->make_flows(kBatches * flows);
-  return {[=, samples = samples_of(setup->rows), round = Index{0}]() mutable {
-            step->run(setup->flows, std::span(samples).subspan(round++ % kBatches * flows, flows));
+  const auto step = std::make_shared<TrainStep>(
+      setup->detector, setup->flows, TrainStep::Options{batch, 0, std::vector<float>(kClasses, 1)});
+  return {[setup, step, samples = samples_of(setup->rows)] {
+            while (step->run() == 0) step->start(samples);
           },
           setup->detector.parameters->values(), static_cast<double>(flows)};
 }

@@ -1,74 +1,90 @@
 #include "models/flow_batch.h"
 
-#include <algorithm>
+#include "kernels/batch/window_graphs.h"
 
 namespace weir {
+namespace {
 
-FlowBatch::FlowBatch(Stream stream, const BatchLayout& layout, Index windows, Index features)
-    : stream_(stream),
-      layout_(layout),
-      host_({.windows = windows, .window = layout.window, .features = features, .graph = layout.graph}),
-      keys_(capacity()),
-      drawn_(capacity() * layout.sampled_neighbours),
-      drawn_counts_(capacity()) {
-  positions = mirror(host_.positions).view({windows, layout.window, features});
-  labels = mirror(host_.labels);
-  attack_labels = mirror(host_.attack_labels);
-  lengths = mirror(host_.lengths);
-  window_weights = mirror(host_.window_weights);
-  window_labels = mirror(host_.window_labels);
-  for (const Index clusters : layout.cluster_counts)
-    cluster_graphs.push_back(Graph::complete(stream, windows, clusters));
-  for (int side = 0; layout.relation && side < 3; ++side) relation_keys[side] = mirror(keys_.keys[side]);
-  if (layout.sampled_neighbours > 0) {
-    neighbours = mirror(drawn_);
-    neighbour_counts = mirror(drawn_counts_);
-  }
-  if (!layout.graph) return;
+Shape batch_shape(Index windows, Index window, Index features) {
+  require<UsageError>(windows > 0 && window > 0, "a batch needs at least one window of one flow, not ",
+                      windows, " of ", window);
+  return {windows, window, features};
+}
 
-  const WindowGraph& graph = *host_.graph;
-  const auto groups = [&](const FlowGrouping& flows) {
-    return Groups{
-        mirror(flows.keys),
-        {.offsets = mirror(flows.offsets), .members = mirror(flows.members), .longest = layout.window}};
+WindowGraphs empty_graphs(Stream stream, Index windows, Index window) {
+  const Index flows = windows * window;
+  const auto indices = [&](Index size) { return Tensor::zeros(stream, {size}, DType::kIndex); };
+  const auto groups = [&] {
+    return Groups{indices(flows),
+                  {.offsets = indices(2 * flows + 1), .members = indices(flows), .longest = window}};
   };
   // The adjacency is symmetric, so from its other end only the numbers of the edges differ.
-  const Segments incoming{.offsets = mirror(graph.adjacency.offsets),
-                          .members = mirror(graph.adjacency.neighbours),
-                          .longest = layout.window + 1};
+  const Segments incoming{
+      .offsets = indices(2 * flows + 1), .members = indices(4 * flows), .longest = window + 1};
   Segments outgoing = incoming;
-  outgoing.edges = mirror(graph.adjacency.mirrors);
-  graphs = {.batch = {{incoming, outgoing, {2 * layout.window, 4 * layout.window}},
-                      mirror(graph.adjacency.weights),
-                      mirror(graph.node_counts)},
-            .sources = groups(graph.sources),
-            .destinations = groups(graph.destinations),
-            .degrees = mirror(graph.degrees).view({incoming.count(), 2})};
+  outgoing.edges = indices(4 * flows);
+  return {.batch = {{incoming, outgoing, {2 * window, 4 * window}},
+                    Tensor::zeros(stream, {4 * flows}),
+                    indices(windows)},
+          .sources = groups(),
+          .destinations = groups(),
+          .degrees = Tensor::zeros(stream, {2 * flows, 2})};
 }
 
-Tensor FlowBatch::mirror(const std::vector<float>& values) {
-  return floats_.emplace_back(Tensor::from(stream_, {std::ssize(values)}, values), values).first;
+kernels::BuildWindowGraphs::Grouping grouping(const Groups& groups) {
+  return {groups.keys.span<Index>(), groups.rows.offsets.span<Index>(), groups.rows.members.span<Index>()};
 }
 
-Tensor FlowBatch::mirror(const std::vector<Index>& values) {
-  return indices_.emplace_back(Tensor::from(stream_, values), values).first;
+}  // namespace
+
+FlowBatch::FlowBatch(Stream stream, const BatchLayout& layout, Index windows, Index features)
+    : positions(Tensor::empty(stream, batch_shape(windows, layout.window, features))),
+      volumes(Tensor::empty(stream, {capacity()})),
+      window_weights(Tensor::empty(stream, {windows})),
+      feed(stream, capacity(), features) {
+  for (Tensor* per_flow : {&labels, &attack_labels, &sources, &destinations, &protocols})
+    *per_flow = Tensor::empty(stream, {capacity()}, DType::kIndex);
+  for (Tensor* per_window : {&lengths, &window_labels})
+    *per_window = Tensor::empty(stream, {windows}, DType::kIndex);
+  if (layout.graph) graphs = empty_graphs(stream, windows, layout.window);
+  for (const Index clusters : layout.cluster_counts)
+    cluster_graphs.push_back(Graph::complete(stream, windows, clusters));
+}
+
+void FlowBatch::take() {
+  run(positions.stream(), kernels::TakeFlows{.queue = feed.queue(),
+                                             .positions = positions.matrix(),
+                                             .labels = labels.span<Index>(),
+                                             .attack_labels = attack_labels.span<Index>(),
+                                             .sources = sources.span<Index>(),
+                                             .destinations = destinations.span<Index>(),
+                                             .protocols = protocols.span<Index>(),
+                                             .volumes = volumes.span(),
+                                             .lengths = lengths.span<Index>(),
+                                             .window_labels = window_labels.span<Index>(),
+                                             .window_weights = window_weights.span()});
+  if (!graphs) return;
+  const Graph& graph = graphs->batch.graph;
+  run(positions.stream(), kernels::BuildWindowGraphs{.lengths = lengths.span<Index>(),
+                                                     .sources = sources.span<Index>(),
+                                                     .destinations = destinations.span<Index>(),
+                                                     .protocols = protocols.span<Index>(),
+                                                     .volumes = volumes.span(),
+                                                     .node_counts = graphs->batch.node_counts.span<Index>(),
+                                                     .leaving = grouping(graphs->sources),
+                                                     .arriving = grouping(graphs->destinations),
+                                                     .degrees = graphs->degrees.matrix(),
+                                                     .offsets = graph.incoming.offsets.span<Index>(),
+                                                     .neighbours = graph.incoming.members.span<Index>(),
+                                                     .mirrors = graph.outgoing.edges.span<Index>(),
+                                                     .weights = graphs->batch.weights.span()});
 }
 
 void FlowBatch::load(const EncodedFlows& flows, std::span<const Sample> samples) {
-  host_.fill(flows, samples);
-  if (layout_.relation) {
-    keys_.fill(flows, samples);
-    keys_.mark_lone_flows();
-  }
-  if (const Index count = layout_.sampled_neighbours; count > 0) {
-    const NeighbourSampler sampler(flows, samples, layout_.sample_key);
-    std::ranges::fill(drawn_, kNone);
-    std::ranges::fill(drawn_counts_, 0);
-    for (Index flow = 0; flow < std::ssize(samples); ++flow)
-      drawn_counts_[flow] = sampler.draw(flow, std::span(drawn_).subspan(flow * count, count));
-  }
-  for (const auto& [tensor, values] : floats_) tensor.upload(values);
-  for (const auto& [tensor, values] : indices_) tensor.upload(values);
+  require(std::ssize(samples) <= capacity(), "a batch for ", capacity(), " flows was given ", samples.size());
+  feed.start(flows, samples);
+  feed.next();
+  take();
 }
 
 }  // namespace weir

@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "autograd/ops/diffpool.h"
-#include "models/features/flow_keys.h"
-#include "models/features/window_batch.h"
+#include "models/flow_feed.h"
 
 namespace weir {
 
@@ -13,12 +12,7 @@ struct BatchLayout {
   Index window = 32;  ///< W, in flows
   bool graph = false;
   std::vector<Index> cluster_counts;  ///< for each, the batch also holds complete graphs of that size
-
-  // For a graph over the whole batch, in which flows that share a source or share a destination are
-  // neighbours:
-  bool relation = false;         ///< its keys
-  Index sampled_neighbours = 0;  ///< or K neighbours of each flow
-  RandomKey sample_key{0};
+  Index sampled_neighbours = 0;  ///< that a model draws for each flow, by its place in the batch
 };
 
 /// The graph of each window: its endpoints are the nodes, with room for N = 2W.
@@ -29,43 +23,29 @@ struct WindowGraphs {
   Tensor degrees;       ///< [B * N, 2]: `log1p` of how many do each
 };
 
-/// B windows of flows on a device. Its tensors never change shape or address, so a step over it can be
-/// replayed. `WindowBatch` describes the arrays.
+/// B windows of flows on a device, built there from a feed. Its tensors never change shape or address, so a
+/// step over it can be replayed. `kernels::TakeFlows` and `kernels::BuildWindowGraphs` describe them.
 class FlowBatch {
  public:
   FlowBatch(Stream stream, const BatchLayout& layout, Index windows, Index features);
   FlowBatch(const FlowBatch&) = delete;
   FlowBatch& operator=(const FlowBatch&) = delete;
 
-  /// Takes up to `capacity` samples. The rest is padding, which changes no result.
+  /// Takes the feed's next `capacity` samples. If it has fewer, the rest is padding, which changes no result.
+  /// This only launches kernels, so it can be part of a replayed step.
+  void take();
+
+  /// Takes just these samples.
   void load(const EncodedFlows& flows, std::span<const Sample> samples);
 
-  Index capacity() const { return host_.capacity(); }
+  Index capacity() const { return positions.rows(); }
 
-  Tensor positions;  ///< [B, W, features]
-  Tensor labels;
-  Tensor attack_labels;
-  Tensor lengths;
-  Tensor window_weights;
-  Tensor window_labels;
+  Tensor positions;                                                         ///< [B, W, features]
+  Tensor labels, attack_labels, sources, destinations, protocols, volumes;  ///< [B * W] each
+  Tensor lengths, window_labels, window_weights;                            ///< [B] each
   std::optional<WindowGraphs> graphs;
   std::vector<Graph> cluster_graphs;
-  std::array<Tensor, 3> relation_keys;  ///< [B * W] each, as `FlowKeys::mark_lone_flows` leaves them
-  Tensor neighbours;                    ///< [B * W * K] flows
-  Tensor neighbour_counts;              ///< [B * W]: K or 0
-
- private:
-  Tensor mirror(const std::vector<float>& values);
-  Tensor mirror(const std::vector<Index>& values);
-
-  Stream stream_;
-  BatchLayout layout_;
-  WindowBatch host_;
-  FlowKeys keys_;
-  std::vector<Index> drawn_;
-  std::vector<Index> drawn_counts_;
-  std::vector<std::pair<Tensor, std::span<const float>>> floats_;
-  std::vector<std::pair<Tensor, std::span<const Index>>> indices_;
+  FlowFeed feed;
 };
 
 }  // namespace weir

@@ -100,6 +100,7 @@ cudaError_t launch_kernel(const cudaLaunchConfig_t& config, KernelCall call) {
     check_limits(device, config, call);
     const unsigned cluster_size = cluster_blocks(device, config);
     ++device.counters.launches;
+    if (device.settings.dry_run) return;
     device.submit(config.stream, [&device, config, cluster_size, bound = std::move(call)] {
       for (const std::uintptr_t word : bound.words) device.memory.check_argument(word);
       run_grid(device, config, cluster_size, bound.run_thread);
@@ -112,6 +113,7 @@ cudaError_t launch_library_call(const char* name, cudaStream_t stream, std::vect
                                 std::function<void()> body) {
   return runtime_call(name, [&](Machine& device) {
     ++device.counters.launches;
+    if (device.settings.dry_run) return;
     device.submit(stream, [&device, touched = std::move(operands), run = std::move(body)] {
       for (const Operand& operand : touched) device.memory.check_operand(operand);
       run();

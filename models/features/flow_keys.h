@@ -1,64 +1,31 @@
 #pragma once
 
-#include <array>
-#include <span>
-#include <vector>
-
+#include "autograd/ops/flow_relation.h"
 #include "engine/random.h"
-#include "models/features/encoding.h"
-#include "models/features/sample.h"
 
-// The host's part of the graph in which flows that share a source or share a destination are neighbours.
+// From flows' endpoints to the graph in which those that share a source or share a destination are
+// neighbours. `sources` and `destinations` are [flows] indices, with `kNone` for padding.
 
 namespace weir {
 
-/// Numbers the sources, the destinations and the pairs of some flows, each from 0 by first appearance.
-class FlowKeys {
- public:
-  explicit FlowKeys(Index capacity);
+BySide<Groups> group_by_endpoints(const Tensor& sources, const Tensor& destinations);
 
-  /// Overwrites the keys, and allocates nothing.
-  void fill(const EncodedFlows& flows, std::span<const Sample> samples);
-
-  /// Gives a flow that shares its key with no other `kernels::Side::kAlone`, and numbers the rest anew. That
-  /// leaves at most half as many keys as flows.
-  void mark_lone_flows();
-
-  std::array<std::vector<Index>, 3> keys;  ///< [capacity] each, `kNone` for padding
-  std::array<Index, 3> counts{};           ///< of distinct keys
-
- private:
-  struct Slot {
-    std::uint64_t value = 0;
-    Index key = kNone;
-  };
-
-  std::vector<Slot> table_;  // open addressing, at most half full
-  std::vector<Index> renumbered_;
-};
-
-/// Draws neighbours evenly and with replacement, without listing them.
+/// Draws neighbours evenly and with replacement, as `kernels::DrawNeighbours` says.
 class NeighbourSampler {
  public:
-  /// Flows are named by their place in `samples`.
-  NeighbourSampler(const EncodedFlows& flows, std::span<const Sample> samples, RandomKey key);
-
-  /// Fills `drawn`, which depends only on the key and the flow, and returns how many of it are neighbours:
-  /// all, or none. A flow without neighbours gets itself.
-  Index draw(Index flow, std::span<Index> drawn) const;
-
- private:
-  struct Lists {
-    std::vector<Index> keys;
-    std::vector<Index> offsets;
-    std::vector<Index> members;
-
-    std::span<const Index> of(Index flow) const {
-      return std::span(members).subspan(offsets[keys[flow]], offsets[keys[flow] + 1] - offsets[keys[flow]]);
-    }
+  struct Drawn {
+    Tensor flows;   ///< [count * K]
+    Tensor counts;  ///< [count]: K, or 0 for a flow without neighbours
   };
 
-  std::array<Lists, 2> sides_;
+  NeighbourSampler(const Tensor& sources, const Tensor& destinations, Index neighbours, RandomKey key);
+
+  /// For these flows, or for all.
+  Drawn draw(const Tensor& flows = {}) const;
+
+ private:
+  std::vector<Groups> sides_;
+  Index neighbours_;
   RandomKey key_;
 };
 

@@ -3,18 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "engine/base.h"
+#include "kernels/batch/take_flows.h"
 
 namespace weir {
 
-/// One flow of a window: a row, or a synthetic flow whose numbers lie between two rows'.
-struct Sample {
-  Index row = 0;
-  Index neighbour = kNone;
-  float mix = 0;  ///< the neighbour's share of each number
-
-  bool operator==(const Sample&) const = default;
-};
+using kernels::Sample;
 
 /// The rows as they are, for scoring.
 inline std::vector<Sample> samples_of(std::span<const Index> rows) {

@@ -17,18 +17,27 @@ class WindowScorer : public Scorer {
         batch_(detector.new_batch(ceil_div(batch_flows, detector.model->layout().window))),
         probabilities_(
             batch_.positions.new_empty(batch_.positions.shape().with(-1, detector.classes.size()))),
-        step_(detector.placement.stream,
-              [this, &detector] { assign(probabilities_, softmax(detector.model->logits(batch_))); }) {}
+        step_(detector.placement.stream, [this, &detector] {
+          batch_.take();
+          assign(probabilities_, softmax(detector.model->logits(batch_)));
+        }) {}
 
  private:
   void fill(const EncodedFlows& flows, std::span<const Index> rows, Scores& scores) override {
     const Index classes = probabilities_.columns();
-    for (Index first = 0; first < std::ssize(rows); first += batch_.capacity()) {
-      const Index count = std::min(batch_.capacity(), std::ssize(rows) - first);
-      batch_.load(flows, samples_of(rows.subspan(first, count)));
+    std::vector<Sample> samples;
+    const auto queue = [&](Index first) {
+      samples = samples_of(rows.subspan(first, std::min(batch_.capacity(), std::ssize(rows) - first)));
+      batch_.feed.start(flows, samples);
+    };
+    queue(0);
+    for (Index first = 0; first < std::ssize(rows);) {
+      const Index count = batch_.feed.next();
       step_.run();
+      if (first + count < std::ssize(rows)) queue(first + count);  // while a GPU is at work
       std::ranges::copy(probabilities_.row_range(0, count).to_vector(),
                         &scores.probabilities[first * classes]);
+      first += count;
     }
     for (Index i = 0; i < std::ssize(rows); ++i) {
       const std::span<const float> own(&scores.probabilities[i * classes], classes);

@@ -1,6 +1,9 @@
 #include "models/training/train_step.h"
 
+#include <algorithm>
+
 #include "autograd/ops.h"
+#include "engine/backend.h"
 
 namespace weir {
 
@@ -24,8 +27,9 @@ std::vector<Result> loss_and_gradients(Detector& detector, const FlowBatch& batc
   return results;
 }
 
-TrainStep::TrainStep(Detector& detector, const Options& options)
+TrainStep::TrainStep(Detector& detector, const EncodedFlows& flows, const Options& options)
     : detector_(detector),
+      flows_(flows),
       options_(options),
       batch_(detector.new_batch(options.windows)),
       class_weights_(
@@ -34,23 +38,31 @@ TrainStep::TrainStep(Detector& detector, const Options& options)
       adam_(*detector.parameters, {.learning_rate = detector.recipe.training.learning_rate,
                                    .cosine_steps = options.total_steps,
                                    .weight_decay = detector.recipe.training.weight_decay}),
-      graph_(detector.placement.stream, [this] { step(); }) {}
+      graph_(detector.placement.stream, [this] { step(); }) {
+  const auto free = static_cast<double>(detector.placement.stream.backend().free_bytes());
+  batch_.feed.keep(flows, static_cast<Index>(options.memory_share * free));
+}
 
 void TrainStep::step() {
+  batch_.take();
   assign(loss_sum_, loss_sum_ + backpropagate(detector_, batch_, class_weights_));
   adam_.step();
 }
 
-void TrainStep::run(const EncodedFlows& flows, std::span<const Sample> samples) {
-  batch_.load(flows, samples);
-  options_.replay ? graph_.run() : step();
+Index TrainStep::run() {
+  const Index count = batch_.feed.next();
+  if (count > 0) options_.replay ? graph_.run() : step();
+  return count;
 }
 
-void TrainStep::check(const EncodedFlows& flows, std::span<const Sample> samples) const {
+void TrainStep::check(std::span<const Sample> samples) const {
+  samples = samples.first(std::min(capacity(), std::ssize(samples)));
   const Tensor weights_on_cpu = class_weights_.to(Stream());
-  check_against_cpu(detector_, flows, samples, options_.windows, [&](Detector& copy, const FlowBatch& batch) {
-    return loss_and_gradients(copy, batch, copy.placement.stream.is_cpu() ? weights_on_cpu : class_weights_);
-  });
+  check_against_cpu(detector_, flows_, samples, options_.windows,
+                    [&](Detector& copy, const FlowBatch& batch) {
+                      return loss_and_gradients(
+                          copy, batch, copy.placement.stream.is_cpu() ? weights_on_cpu : class_weights_);
+                    });
 }
 
 double TrainStep::take_loss() {

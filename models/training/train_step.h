@@ -6,7 +6,7 @@
 
 namespace weir {
 
-/// One step of training: the loss, its gradients and an update. On a GPU it replays as one CUDA graph.
+/// One step of training: a batch, its loss, the gradients and an update. A GPU replays it as one CUDA graph.
 class TrainStep {
  public:
   struct Options {
@@ -14,15 +14,22 @@ class TrainStep {
     Index total_steps;                 ///< over which the learning rate falls to 0
     std::vector<float> class_weights;  ///< [classes]
     bool replay = true;                ///< if false, every step launches its own kernels
+    double memory_share =
+        0.5;  ///< of a GPU's free memory that the flows may take; more of them stream through it
   };
 
-  TrainStep(Detector& detector, const Options& options);
+  /// The flows must outlive it, unchanged.
+  TrainStep(Detector& detector, const EncodedFlows& flows, const Options& options);
 
-  /// Trains on up to `capacity` samples. A GPU may still be at work when it returns.
-  void run(const EncodedFlows& flows, std::span<const Sample> samples);
+  /// Queues the samples of many steps, in place of any that are left. They must outlive those steps.
+  void start(std::span<const Sample> samples) { batch_.feed.start(flows_, samples); }
 
-  /// Fails if a GPU's loss or gradients on these samples are not the CPU's. It changes nothing.
-  void check(const EncodedFlows& flows, std::span<const Sample> samples) const;
+  /// Trains on the next `capacity` samples, and returns how many there were: with none left, it does nothing.
+  /// A GPU may still be at work when it returns.
+  Index run();
+
+  /// Fails if a GPU's loss or gradients on the first batch of these are not the CPU's. It changes nothing.
+  void check(std::span<const Sample> samples) const;
 
   /// The sum of the losses since the last call.
   double take_loss();
@@ -33,6 +40,7 @@ class TrainStep {
   void step();
 
   Detector& detector_;
+  const EncodedFlows& flows_;
   Options options_;
   FlowBatch batch_;
   Tensor class_weights_;

@@ -21,15 +21,12 @@ History train(Detector& detector, const EncodedFlows& flows, const Split& split,
   const Index epochs =
       options.epochs > 0 ? options.epochs : std::max<Index>(10, ceil_div(options.fewest_steps, epoch_steps));
 
-  TrainStep step(detector, {windows, epochs * epoch_steps,
-                            class_weights(std::span(order.class_counts()).first(detector.classes.size()),
-                                          options.class_weight_power)});
+  TrainStep step(detector, flows,
+                 {windows, epochs * epoch_steps,
+                  class_weights(std::span(order.class_counts()).first(detector.classes.size()),
+                                options.class_weight_power)});
   const std::unique_ptr<Scorer> scorer = detector.model->new_scorer(detector, std::ssize(split.validation));
-  const auto batch_of = [&](std::span<const Sample> samples, Index number) {
-    const std::span<const Sample> rest = samples.subspan(number * step.capacity());
-    return rest.first(std::min(step.capacity(), std::ssize(rest)));
-  };
-  if (!detector.placement.stream.is_cpu()) step.check(flows, batch_of(order.samples(0), 0));
+  if (!detector.placement.stream.is_cpu()) step.check(order.samples(0));
 
   History history;
   std::vector<float> best_weights;
@@ -41,11 +38,10 @@ History train(Detector& detector, const EncodedFlows& flows, const Split& split,
       history.seconds = before + std::chrono::duration<double>(Clock::now() - start).count();
     };
     const std::vector<Sample> samples = order.samples(epoch);
-    for (Index number = 0; number < epoch_steps; ++number) {
-      const std::span<const Sample> batch = batch_of(samples, number);
-      step.run(flows, batch);
+    step.start(samples);
+    while (const Index count = step.run()) {
       history.steps += 1;
-      history.flows += std::ssize(batch);
+      history.flows += count;
       count_time();
       report(false);
     }

@@ -26,16 +26,6 @@ Tensor attack_log_counts(const ClassTexts& texts, Stream stream) {
   return log(clamp_min(Tensor::from(stream, {texts.classes.size() - 1}, std::span(counts).subspan(1)), 1));
 }
 
-Neighbourhood neighbourhood(const FlowBatch& batch) {
-  const auto group = [&](const Tensor& keys) { return Groups::by_key(keys, batch.capacity() / 2); };
-  Neighbourhood neighbours;
-  if (const auto& keys = batch.relation_keys; keys[0])
-    neighbours.relation.emplace(BySide<Groups>{group(keys[0]), group(keys[1]), group(keys[2])});
-  if (batch.neighbours)
-    neighbours.sample = {Groups::by_key(batch.neighbours, batch.capacity()), batch.neighbour_counts};
-  return neighbours;
-}
-
 Tensor compare(const Mlp& head, const Tensor& structure, const Tensor& table, const Tensor& anchors) {
   std::vector<Tensor> fused{structure, table};
   std::erase_if(fused, [](const Tensor& part) { return !part; });
@@ -64,10 +54,19 @@ TriFusion::TriFusion(const Module& module, const Problem& problem, const Options
 
 BatchLayout TriFusion::layout() const {
   const bool sampled = options_.use_graph && options_.aggregator == Aggregator::kLstm;
-  return {.window = 1,
-          .relation = options_.use_graph && !sampled,
-          .sampled_neighbours = sampled ? options_.sampled_neighbours : 0,
-          .sample_key = key_.fork("neighbours")};
+  return {.window = 1, .sampled_neighbours = sampled ? options_.sampled_neighbours : 0};
+}
+
+NeighbourSampler TriFusion::sampler(const Tensor& sources, const Tensor& destinations) const {
+  return {sources, destinations, options_.sampled_neighbours, key_.fork("neighbours")};
+}
+
+Neighbourhood TriFusion::neighbourhood(const FlowBatch& batch) const {
+  if (!options_.use_graph) return {};
+  if (options_.aggregator != Aggregator::kLstm)
+    return {.relation = FlowRelation(group_by_endpoints(batch.sources, batch.destinations))};
+  const auto [drawn, counts] = sampler(batch.sources, batch.destinations).draw();
+  return {.sample = {{Groups::by_key(drawn, batch.capacity()), counts}}};
 }
 
 Tensor TriFusion::structure(Tensor x, const Neighbourhood& neighbours) const {

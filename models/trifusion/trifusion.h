@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "models/features/flow_keys.h"
 #include "models/layers/sage.h"
 #include "models/recipe.h"
 
@@ -41,6 +42,7 @@ class TriFusion : public Model {
 
   Tensor code(const Tensor& positions) const { return build_code(positions, code_); }
   const std::vector<SageConv>& graph_layers() const { return graph_layers_; }
+  NeighbourSampler sampler(const Tensor& sources, const Tensor& destinations) const;
 
   /// [classes + 2, width]: each class's text, then the two sides of the verdict, benign and attack.
   Tensor anchors() const;
@@ -55,6 +57,7 @@ class TriFusion : public Model {
   Index verdict(std::span<const float> probabilities) const;
 
  private:
+  Neighbourhood neighbourhood(const FlowBatch& batch) const;
   Tensor structure(Tensor x, const Neighbourhood& neighbours) const;
   Tensor table(const Tensor& code) const;
   Index classes() const { return texts_.rows() - 1; }

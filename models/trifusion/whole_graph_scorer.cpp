@@ -38,20 +38,21 @@ void WholeGraphScorer::encode_in_passes(const EncodedFlows& flows, std::span<con
 // A flow's output needs those of its sampled neighbours a layer below, and so on down to their codes.
 void WholeGraphScorer::encode_from_samples(const EncodedFlows& flows, std::span<const Index> rows,
                                            const Judge& judge) const {
-  const BatchLayout layout = model().layout();
-  const Index count = layout.sampled_neighbours;
-  const NeighbourSampler sampler(flows, samples_of(rows), layout.sample_key);
+  const Index count = model().layout().sampled_neighbours;
+  const auto endpoints = [&](const std::vector<std::int32_t>& column) {
+    std::vector<Index> picked(rows.size());
+    std::ranges::transform(rows, picked.begin(), [&](Index row) { return column[row]; });
+    return Tensor::from(Stream(), picked);
+  };
+  const NeighbourSampler sampler = model().sampler(endpoints(flows.sources), endpoints(flows.destinations));
 
   const std::function<Tensor(std::span<const Index>, std::size_t)> output = [&](std::span<const Index> places,
                                                                                 std::size_t layers) {
     if (layers == 0) return code(flows, rows, places);
-    std::vector<Index> drawn(places.size() * count);
-    std::vector<Index> counts(places.size());
-    for (std::size_t i = 0; i < places.size(); ++i)
-      counts[i] = sampler.draw(places[i], std::span(drawn).subspan(i * count, count));
+    const auto [drawn, counts] = sampler.draw(Tensor::from(Stream(), places));
     const SageConv& layer = model().graph_layers()[layers - 1];
-    const Tensor summary =
-        layer.read_sample(output(drawn, layers - 1), Tensor::from(detector().placement.stream, counts));
+    const Tensor summary = layer.read_sample(output(drawn.to_vector<Index>(), layers - 1),
+                                             counts.to(detector().placement.stream));
     return layer.update(output(places, layers - 1), summary);
   };
 

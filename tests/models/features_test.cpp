@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <set>
 
@@ -12,8 +11,8 @@
 #include "models/features/encoding.h"
 #include "models/features/row_hashes.h"
 #include "models/features/split.h"
-#include "models/features/window_batch.h"
 #include "models/features/windows.h"
+#include "tests/models/random_flows.h"
 
 namespace weir {
 namespace {
@@ -23,42 +22,9 @@ using testing::FloatNear;
 using testing::HasSubstr;
 using testing::Pointwise;
 using testing::ThrowsMessage;
-using Rows = std::vector<Index>;
-
-Rows range(Index begin, Index end) {
-  Rows rows(end - begin);
-  std::iota(rows.begin(), rows.end(), begin);
-  return rows;
-}
-
-/// Random flows with two numbers and a category, in runs of benign, dos and probe of these lengths.
-io::FlowTable random_table(const Rows& class_sizes, Index hosts = 6) {
-  io::FlowTable table{.numbers = {{.name = "size"}, {.name = "rate"}},
-                      .categories = {{.name = "service", .values = {"dns", "ftp", "web"}}},
-                      .labels = {.values = {"benign", "dos", "probe"}}};
-  for (std::int32_t label = 0; label < std::ssize(class_sizes); ++label) {
-    for (Index i = 0; i < class_sizes[label]; ++i) {
-      const RandomKey key = RandomKey(1).fork(table.rows++);
-      table.numbers[0].values.push_back(9 * key.uniform(0));
-      table.numbers[1].values.push_back(key.uniform(1) - 0.5F);
-      table.categories[0].codes.push_back(key.below(3, 2));
-      table.sources.push_back(key.below(hosts, 3));
-      table.destinations.push_back(key.below(hosts, 4));
-      table.bytes.push_back(12 * key.uniform(5));
-      table.durations.push_back(3 * key.uniform(6));
-      table.protocols.push_back(key.below(3, 7));
-      table.labels.codes.push_back(label);
-    }
-  }
-  return table;
-}
 
 io::FlowTable number_table(const std::vector<float>& values) {
   return {.rows = std::ssize(values), .numbers = {{"size", values}}};
-}
-
-EncodedFlows encode_all(const io::FlowTable& table) {
-  return Encoding::fit(table, range(0, table.rows)).encode(table, {});
 }
 
 std::vector<float> positions_of(const std::vector<float>& values, const std::vector<float>& training,
@@ -318,101 +284,6 @@ TEST(Smote, KeepsToItsPoolOnAnyNumberOfThreads) {
     if (sample.neighbour != kNone) used.insert({sample.row, sample.neighbour});
   }
   EXPECT_EQ(used.size(), 150U);
-}
-
-TEST(WindowBatch, PadsAndLabelsWindows) {
-  const EncodedFlows flows = encode_all(random_table({4, 4, 4}));
-  WindowBatch batch({.windows = 4, .window = 3, .features = 3, .graph = false});
-  batch.fill(flows, samples_of(range(0, 12)));
-  batch.fill(flows, samples_of(Rows{8, 4, 9, 0, 4, 1, 2}));
-  EXPECT_THAT(batch.labels, ElementsAre(2, 1, 2, 0, 1, 0, 0, kNone, kNone, kNone, kNone, kNone));
-  EXPECT_THAT(batch.lengths, ElementsAre(3, 3, 1, 0));
-  EXPECT_THAT(batch.window_weights, ElementsAre(1 / 3.0F, 1 / 3.0F, 1 / 3.0F, 0));
-  EXPECT_THAT(batch.window_labels, ElementsAre(2, 1, 0, kNone));
-  EXPECT_TRUE(std::ranges::equal(std::span(batch.positions).subspan(18, 3), flows.row(2)));
-  EXPECT_EQ(std::count(batch.positions.begin() + 21, batch.positions.end(), 0), 15);
-  EXPECT_THROW(batch.fill(flows, samples_of(Rows(13))), Error);
-}
-
-TEST(WindowBatch, MixesOnlyTheNumbersOfASyntheticFlow) {
-  EncodedFlows flows = encode_all(random_table({2}));
-  flows.positions = {0, 1, 2, 1, 0, 0};
-  WindowBatch batch({.windows = 1, .window = 1, .features = 3});
-  batch.fill(flows, std::vector<Sample>{{.row = 0, .neighbour = 1, .mix = 0.25}});
-  EXPECT_THAT(batch.positions, ElementsAre(0.25, 0.75, 2));
-}
-
-/// The arrays of a `WindowGraph` by their definitions, through maps.
-WindowGraph plain_graph(const EncodedFlows& flows, const Rows& rows, Index windows, Index window) {
-  using Pair = std::pair<Index, Index>;
-  WindowGraph graph(windows, window);
-  std::map<Pair, Index> nodes;
-  std::map<Pair, Rows> flows_between;
-  for (Index flow = 0; flow < std::ssize(rows); ++flow) {
-    const auto node_of = [&, own = flow / window](Index host) {
-      if (!nodes.contains({own, host})) nodes[{own, host}] = own * 2 * window + graph.node_counts[own]++;
-      return nodes[{own, host}];
-    };
-    graph.sources.keys[flow] = node_of(flows.sources[rows[flow]]);
-    graph.destinations.keys[flow] = node_of(flows.destinations[rows[flow]]);
-    flows_between[{graph.sources.keys[flow], graph.destinations.keys[flow]}].push_back(rows[flow]);
-  }
-  for (const Index side : {0, 1}) {
-    FlowGrouping& grouping = side == 0 ? graph.sources : graph.destinations;
-    for (Index node = 0, end = 0; node < 2 * windows * window; grouping.offsets[++node] = end) {
-      for (Index flow = 0; flow < std::ssize(rows); ++flow) {
-        if (grouping.keys[flow] == node) grouping.members[end++] = flow;
-      }
-      graph.degrees[2 * node + side] = std::log1p(end - grouping.offsets[node]);
-    }
-  }
-
-  std::map<Pair, double> matrix;
-  for (const auto& [host, node] : nodes) matrix[{node, node}] = 1;
-  for (const auto& [pair, own] : flows_between) {
-    double volume = 0;
-    std::set<Index> protocols;
-    for (const Index row : own) {
-      volume += flows.bytes[row] + flows.durations[row];
-      protocols.insert(flows.protocols[row]);
-    }
-    matrix[pair] += 1 + volume / own.size() / 10 + std::log(protocols.size());
-    matrix[{pair.second, pair.first}] = matrix[pair];
-  }
-  std::map<Index, double> totals;
-  for (const auto& [pair, weight] : matrix) totals[pair.first] += weight;
-  Index edge = 0;
-  for (const auto& [pair, weight] : matrix) {
-    graph.adjacency.neighbours[edge] = pair.second;
-    graph.adjacency.weights[edge] = weight / std::sqrt(totals[pair.first] * totals[pair.second]);
-    graph.adjacency.mirrors[edge] = std::distance(matrix.begin(), matrix.find({pair.second, pair.first}));
-    std::fill(graph.adjacency.offsets.begin() + pair.first + 1, graph.adjacency.offsets.end(), ++edge);
-  }
-  return graph;
-}
-
-auto integers_of(const WindowGraph& graph) {
-  return std::tie(graph.node_counts, graph.sources.keys, graph.sources.offsets, graph.sources.members,
-                  graph.destinations.keys, graph.destinations.offsets, graph.destinations.members,
-                  graph.adjacency.offsets, graph.adjacency.neighbours, graph.adjacency.mirrors);
-}
-
-TEST(WindowGraph, MatchesItsDefinitionWhenRefilled) {
-  for (const Index hosts : {1, 4, 40, 2'000'000'000}) {
-    const EncodedFlows flows = encode_all(random_table({200}, hosts));
-    for (const Index window : {1, 5, 32}) {
-      WindowGraph graph(3, window);
-      for (const Index count : {3 * window, window + 1, Index{0}, 2 * window}) {
-        SCOPED_TRACE(join(hosts, " hosts, window ", window, ", ", count, " flows"));
-        const Rows rows = range(count, 2 * count);
-        graph.fill(flows, samples_of(rows));
-        const WindowGraph expected = plain_graph(flows, rows, 3, window);
-        EXPECT_EQ(integers_of(graph), integers_of(expected));
-        EXPECT_THAT(graph.degrees, Pointwise(FloatNear(1e-6), expected.degrees));
-        EXPECT_THAT(graph.adjacency.weights, Pointwise(FloatNear(1e-6), expected.adjacency.weights));
-      }
-    }
-  }
 }
 
 }  // namespace

@@ -61,10 +61,11 @@ class Training : public SimulatedFlows, public testing::WithParamInterface<std::
 
   /// The losses of four steps on different flows. The third is short.
   std::vector<double> four_steps(Detector& trained, bool replay) const {
-    TrainStep step(trained, options(replay));
+    TrainStep step(trained, flows, options(replay));
     std::vector<double> losses;
     for (const Index number : {0, 1, 2, 3}) {
-      step.run(flows, std::span(samples).subspan(100 * number, number == 2 ? 11 : step.capacity()));
+      step.start(std::span(samples).subspan(100 * number, number == 2 ? 11 : step.capacity()));
+      step.run();
       losses.push_back(step.take_loss());
     }
     return losses;
@@ -152,20 +153,38 @@ TEST_P(Training, KeepsTheBestEpoch) {
 }
 
 #ifdef WEIR_EMULATED
-TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationOrWait) {
+TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationCopyOrWait) {
   if (stream.is_cpu()) GTEST_SKIP() << "only the emulator counts";
   Detector trained = detector();
-  TrainStep step(trained, options(true));
-  const std::span<const Sample> batch = std::span(samples).first(step.capacity());
-  step.run(flows, batch);
-  step.run(flows, batch);
+  TrainStep step(trained, flows, options(true));
+  step.start(samples);
+  step.run();
+  step.run();
   const emulator::Counters before = emulator::counters();
-  step.run(flows, batch);
+  EXPECT_EQ(step.run(), step.capacity());
   const emulator::Counters after = emulator::counters();
   EXPECT_EQ(after.graph_launches, before.graph_launches + 1);
   EXPECT_EQ(after.launches, before.launches);
   EXPECT_EQ(after.allocations, before.allocations);
+  EXPECT_EQ(after.host_copies, before.host_copies);
   EXPECT_EQ(after.waits, before.waits);
+}
+
+using LaunchBudget = SimulatedFlows;
+TEST_F(LaunchBudget, HoldsForHgatLstmOnAnH100WhateverTheWindow) {
+  const emulator::ScopedSettings h100({.card = emulator::Card::kH100, .dry_run = true});
+  for (const auto& [windows, window] : {std::pair{16, 8}, {16, 32}, {256, 32}, {16, 128}, {4, 512}}) {
+    Detector detector = make("hgat-lstm", {{"window", to_text(window)}}, Stream())
+                            .copy_to({Stream(Device::kCuda), Precision::kBf16});
+    const EncodedFlows flows = detector.encode(table);
+    TrainStep step(detector, flows, {windows, 10, std::vector<float>(detector.classes.size(), 1)});
+    step.start(samples);
+    const Index before = emulator::counters().launches;
+    step.run();
+    const Index launches = emulator::counters().launches - before;
+    RecordProperty(join(windows, "x", window), to_text(launches));
+    EXPECT_LE(launches, 250) << windows << " windows of " << window;
+  }
 }
 #endif
 

@@ -177,16 +177,6 @@ TEST(RecentGroups, StayBoundedAndKeepABusyHost) {
   EXPECT_EQ(groups.size(), 50);
 }
 
-TEST(NeighbourSamples, AreEvenOverTheNeighbours) {
-  const EncodedFlows flows{.sources = {0, 0, 0, 1, 2}, .destinations = {5, 5, 6, 5, 7}};
-  const NeighbourSampler sampler(flows, samples_of(std::vector<Index>{0, 1, 2, 3, 4}), RandomKey(1));
-  std::vector<Index> drawn(3000);
-  EXPECT_EQ(sampler.draw(0, drawn), 3000);
-  EXPECT_EQ(std::set(drawn.begin(), drawn.end()), (std::set<Index>{1, 2, 3}));
-  for (const Index neighbour : {1, 2, 3}) EXPECT_NEAR(std::ranges::count(drawn, neighbour), 1000, 100);
-  EXPECT_EQ(sampler.draw(4, drawn), 0);
-}
-
 class ClassPrompts : public FolderTest {
  protected:
   static std::string prompt(const ClassTexts& of, std::string_view name) {

@@ -18,6 +18,8 @@ struct Settings {
   std::uint32_t seed = 1;  ///< Of the shuffled schedule.
   int architecture =
       0;  ///< The newest that the kernels count as compiled for, such as 80. Zero is the card's own.
+  bool dry_run =
+      false;  ///< Kernels and library calls are checked against the limits and counted, but not run.
 };
 
 /// At first the defaults, under WEIR_EMULATOR_CARD, WEIR_EMULATOR_SCHEDULE and WEIR_EMULATOR_SEED.
