@@ -10,42 +10,47 @@ namespace {
 
 using kernels::Write;
 
-BySide<Tensor> for_each_side(const auto& make) { return {make(0), make(1), make(2)}; }
-
-kernels::Sides view(const BySide<Groups>& sides, const BySide<Tensor>& summaries,
-                    const BySide<Tensor>& tables = {}) {
-  const auto side = [&](int i) {
-    return kernels::Side{sides[i].keys.span<Index>(), summaries[i].matrix(), tables[i].matrix()};
+/// `summaries` has a row for each of the stacked groups.
+kernels::Sides view(const StackedSides& sides, const Tensor& summaries, const BySide<Tensor>& tables = {}) {
+  Index first = 0;
+  const auto next = [&](int i) {
+    const Index count = sides.groups[i].rows.count();
+    first += count;
+    return kernels::Side{sides.groups[i].keys.span<Index>(),
+                         summaries.matrix().row_range(first - count, count), tables[i].matrix()};
   };
-  return {side(0), side(1), side(2)};
+  return {next(0), next(1), next(2)};
 }
 
-Tensor group_sums(const Tensor& x, const Groups& groups, const Tensor& weights) {
-  require(x.rows() == groups.keys.count(), "expected ", groups.keys.count(), " flows, not ", x.shape());
-  Tensor sums = x.new_empty({groups.rows.count(), x.columns()});
-  kernels::Segments segments = groups.rows.view();
+/// Room for a summary of each group, `per_column` times as wide as x.
+Tensor new_summaries(const Tensor& x, const StackedSides& sides, Index per_column = 1) {
+  for (const Groups& groups : sides.groups)
+    require(x.rows() == groups.keys.count(), "expected ", groups.keys.count(), " flows, not ", x.shape());
+  return Tensor::empty(stream_of(x, sides.sizes), {sides.all.count(), per_column * x.columns()});
+}
+
+Tensor group_sums(const Tensor& x, const StackedSides& sides, const Tensor& weights) {
+  Tensor sums = new_summaries(x, sides);
+  kernels::Segments segments = sides.all.view();
   segments.edges = segments.members;  // a weight belongs to a flow
-  run(stream_of(x, groups.keys, weights),
-      kernels::SegmentSum{{weights.matrix()}, x.matrix(), segments, sums.matrix()});
+  run(stream_of(x, weights), kernels::SegmentSum{{weights.matrix()}, x.matrix(), segments, sums.matrix()});
   return sums;
 }
 
-void neighbour_sum(const Tensor& x, const BySide<Groups>& sides, const Tensor& sending,
-                   const Tensor& receiving, const Backward::Destination& to,
-                   const BySide<Tensor>& tables = {}) {
-  const BySide<Tensor> sums = for_each_side([&](int i) { return group_sums(x, sides[i], sending); });
+void neighbour_sum(const Tensor& x, const StackedSides& sides, const Tensor& sending, const Tensor& receiving,
+                   const Backward::Destination& to, const BySide<Tensor>& tables = {}) {
+  const Tensor sums = group_sums(x, sides, sending);
   run(x.stream(), kernels::NeighbourSum{x.matrix(), view(sides, sums, tables), sending.span(),
                                         receiving.span(), to.gradient.matrix(), to.write});
 }
 
-Tensor group_top_two(const Tensor& x, const Groups& groups) {
-  require(x.rows() == groups.keys.count(), "expected ", groups.keys.count(), " flows, not ", x.shape());
+Tensor group_top_two(const Tensor& x, const StackedSides& sides) {
   const Index width = x.columns();
-  Tensor top_two = x.new_empty({groups.rows.count(), 2 * width});
-  const Tensor ties = x.new_empty({groups.rows.count(), width});
+  Tensor top_two = new_summaries(x, sides, 2);
+  const Tensor ties = new_summaries(x, sides);
   const Matrix<float> largest = top_two.matrix().column_range(0, width);
-  const kernels::Segments segments = groups.rows.view();
-  run(stream_of(x, groups.keys), kernels::SegmentMax{{}, x.matrix(), segments, largest});
+  const kernels::Segments segments = sides.all.view();
+  run(x.stream(), kernels::SegmentMax{{}, x.matrix(), segments, largest});
   run(x.stream(),
       kernels::SegmentMax{{largest}, x.matrix(), segments, top_two.matrix().column_range(width, width)});
   run(x.stream(), kernels::SegmentMatches{{largest}, x.matrix(), segments, ties.matrix()});
@@ -53,21 +58,16 @@ Tensor group_top_two(const Tensor& x, const Groups& groups) {
   return top_two;
 }
 
-void neighbour_matches(const Tensor& own, const Tensor& rows, const Tensor& values,
-                       const BySide<Groups>& sides, const BySide<Tensor>& top_two,
-                       const Backward::Destination& to) {
+void neighbour_matches(const Tensor& own, const Tensor& rows, const Tensor& values, const StackedSides& sides,
+                       const Tensor& top_two, const Backward::Destination& to) {
   const Index width = rows.columns();
-  const BySide<Tensor> matches = for_each_side([&](int i) {
-    Tensor both = rows.new_empty(top_two[i].shape());
-    for (const Index first : {Index{0}, width}) {
-      run(rows.stream(),
-          kernels::SegmentMatches{{top_two[i].matrix().column_range(first, width), values.matrix()},
-                                  rows.matrix(),
-                                  sides[i].rows.view(),
-                                  both.matrix().column_range(first, width)});
-    }
-    return both;
-  });
+  const Tensor matches = new_summaries(rows, sides, 2);
+  for (const Index first : {Index{0}, width}) {
+    run(rows.stream(), kernels::SegmentMatches{{top_two.matrix().column_range(first, width), values.matrix()},
+                                               rows.matrix(),
+                                               sides.all.view(),
+                                               matches.matrix().column_range(first, width)});
+  }
   run(rows.stream(),
       kernels::NeighbourMatches{own.matrix(), rows.matrix(), values.matrix(), view(sides, top_two),
                                 view(sides, matches), to.gradient.matrix(), to.write});
@@ -78,7 +78,7 @@ Tensor neighbour_max(const Tensor& x, const FlowRelation& relation) {
     const NoGrad pause;
     return relation.senders ? x + log(relation.senders) : x;  // a silent flow sends minus infinity
   }();
-  const BySide<Tensor> top_two = for_each_side([&](int i) { return group_top_two(sent, relation.sides[i]); });
+  const Tensor top_two = group_top_two(sent, relation.sides);
   Tensor out = x.new_empty({x.rows(), x.columns()});
   run(x.stream(), kernels::NeighbourMax{sent.matrix(), view(relation.sides, top_two), out.matrix()});
   record({x}, {&out}, [sent, relation, top_two, out](Backward& pass) {
@@ -92,12 +92,33 @@ Tensor neighbour_max(const Tensor& x, const FlowRelation& relation) {
 
 }  // namespace
 
+StackedSides::StackedSides(BySide<Groups> sides) : groups(std::move(sides)) {
+  const Stream stream = stream_of(groups[0].keys, groups[1].keys, groups[2].keys);
+  Index count = 0;
+  Index places = 0;
+  for (const Groups& side : groups) {
+    count += side.rows.count();
+    places += side.rows.members.count();
+    all.longest = std::max(all.longest, side.rows.longest);
+  }
+  all.offsets = Tensor::empty(stream, {count + 1}, DType::kIndex);
+  all.members = Tensor::empty(stream, {places}, DType::kIndex);
+  sizes = Tensor::empty(stream, {count, 1});
+  run(stream, kernels::StackSides{{groups[0].rows.view(), groups[1].rows.view(), groups[2].rows.view()},
+                                  all.offsets.span<Index>(),
+                                  all.members.span<Index>(),
+                                  sizes.span()});
+}
+
 FlowRelation::FlowRelation(BySide<Groups> groups, Tensor speakers)
-    : sides(std::move(groups)), senders(std::move(speakers)) {
-  const Tensor ones = Tensor::zeros(sides[0].keys.stream(), {sides[0].keys.count(), 1}) + 1.0F;
-  const Tensor degrees = ones.new_empty(ones.shape());
-  neighbour_sum(ones, sides, senders, {}, {degrees, Write::kAssign});
-  inverse_degrees = ones / clamp_min(degrees, 1);
+    : FlowRelation(StackedSides(std::move(groups)), std::move(speakers)) {}
+
+FlowRelation::FlowRelation(StackedSides stacked, Tensor speakers)
+    : sides(std::move(stacked)),
+      senders(std::move(speakers)),
+      inverse_degrees(sides.sizes.new_empty({sides.groups[0].keys.count(), 1})) {
+  const Tensor counts = senders ? group_sums(senders, sides, {}) : sides.sizes;
+  run(counts.stream(), kernels::InverseDegrees{view(sides, counts), senders.span(), inverse_degrees.span()});
 }
 
 Tensor aggregate(const Tensor& x, const FlowRelation& relation, Reduce reduce) {
@@ -113,12 +134,13 @@ Tensor aggregate(const Tensor& x, const FlowRelation& relation, Reduce reduce) {
 
 Tensor aggregate_part(const Tensor& x, const BySide<Groups>& sides, const BySide<Tensor>& tables,
                       const Tensor& inverse_degrees, Reduce reduce) {
+  const StackedSides stacked(sides);
   Tensor out = x.new_empty({x.rows(), x.columns()});
   if (reduce == Reduce::kMax) {
-    const BySide<Tensor> top_two = for_each_side([&](int i) { return group_top_two(x, sides[i]); });
-    run(x.stream(), kernels::NeighbourMax{x.matrix(), view(sides, top_two, tables), out.matrix()});
+    const Tensor top_two = group_top_two(x, stacked);
+    run(x.stream(), kernels::NeighbourMax{x.matrix(), view(stacked, top_two, tables), out.matrix()});
   } else {
-    neighbour_sum(x, sides, {}, reduce == Reduce::kMean ? inverse_degrees : Tensor(), {out, Write::kAssign},
+    neighbour_sum(x, stacked, {}, reduce == Reduce::kMean ? inverse_degrees : Tensor(), {out, Write::kAssign},
                   tables);
   }
   return out;

@@ -10,6 +10,15 @@ namespace weir {
 template <class T>
 using BySide = std::array<T, 3>;
 
+/// The three groupings, and their groups once more as one list, so that one kernel summarises them all.
+struct StackedSides {
+  explicit StackedSides(BySide<Groups> sides);
+
+  BySide<Groups> groups;
+  Segments all;  ///< the sources' groups, then the destinations', then the pairs'
+  Tensor sizes;  ///< [all the groups, 1]
+};
+
 /// The graph in which two flows are neighbours when they share a source or share a destination. One busy host
 /// implies billions of edges, so they are never listed.
 struct FlowRelation {
@@ -17,7 +26,10 @@ struct FlowRelation {
   /// nothing.
   explicit FlowRelation(BySide<Groups> groups, Tensor speakers = {});
 
-  BySide<Groups> sides;
+  /// The same groups as another relation's, with other speakers.
+  FlowRelation(StackedSides stacked, Tensor speakers);
+
+  StackedSides sides;
   Tensor senders;
   Tensor inverse_degrees;  ///< [flows, 1]
 };

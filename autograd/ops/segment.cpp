@@ -11,57 +11,59 @@ void check_rows(const Tensor& x, Index rows) {
   require(x.rows() == rows, "expected ", rows, " rows, not ", x.shape());
 }
 
-Tensor reduce_segments(const Tensor& x, const Segments& segments, Reduce reduce) {
+/// A reduction's gradient on its way back to the members.
+struct Return {
+  Matrix<const float> grad;      ///< [segments, width]
+  kernels::Segments averaged{};  ///< for a mean
+  Matrix<const float> rows;      ///< for a maximum: only the rows that equal its `maxima` get anything
+  Matrix<const float> maxima;
+};
+
+/// Along the reversed edges.
+void send(Stream stream, const Return& back, const Segments& outgoing, const Backward::Destination& to) {
+  const auto sum = [&]<class Reduction>(const Reduction& reduction, Matrix<const float> rows) {
+    run(stream, kernels::SegmentReduce<Reduction>{reduction, rows, outgoing.view(), to.gradient.matrix(),
+                                                  false, to.write});
+  };
+  if (back.maxima) return sum(kernels::MatchingRows{back.rows, back.grad}, back.maxima);
+  sum(kernels::WeightedRows{.averaged = back.averaged}, back.grad);
+}
+
+/// To rows that are each in one segment at most.
+void send(Stream stream, const Return& back, const Tensor& keys, const Backward::Destination& to) {
+  run(stream, kernels::Gather{back.grad, keys.span<Index>(), to.gradient.matrix(), to.write, back.averaged,
+                              back.rows, back.maxima});
+}
+
+/// `reversed` says which segments each row is in, in either form that `send` takes.
+Tensor reduce_segments(const Tensor& x, const Segments& segments, const auto& reversed, Reduce reduce) {
   Tensor out = x.new_empty({segments.count(), x.columns()});
   const Stream stream = stream_of(x, segments.offsets);
-  if (reduce == Reduce::kMax) {
-    run(stream, kernels::SegmentMax{{}, x.matrix(), segments.view(), out.matrix()});
-  } else {
-    run(stream, kernels::SegmentSum{{}, x.matrix(), segments.view(), out.matrix(), reduce == Reduce::kMean});
+  if (reduce != Reduce::kMax) {
+    const bool mean = reduce == Reduce::kMean;
+    run(stream, kernels::SegmentSum{{}, x.matrix(), segments.view(), out.matrix(), mean});
+    record({x}, {&out}, [segments, reversed, mean](Backward& pass) {
+      send(pass.stream(), {pass.output().matrix(), mean ? segments.view() : kernels::Segments{}}, reversed,
+           pass.destination(0));
+    });
+    return out;
   }
+  run(stream, kernels::SegmentMax{{}, x.matrix(), segments.view(), out.matrix()});
+  record({x}, {&out}, [x, segments, reversed, out](Backward& pass) {
+    const Tensor ties = out.new_empty(out.shape());
+    run(pass.stream(), kernels::SegmentMatches{{out.matrix()}, x.matrix(), segments.view(), ties.matrix()});
+    const Tensor share = pass.output() / clamp_min(ties, 1);
+    send(pass.stream(), {.grad = share.matrix(), .rows = x.matrix(), .maxima = out.matrix()}, reversed,
+         pass.destination(0));
+  });
   return out;
-}
-
-/// What each member gets of its segment's gradient: all of it, or its part of a mean.
-Tensor member_share(const Tensor& grad, const Segments& segments, Reduce reduce) {
-  if (reduce == Reduce::kSum) return grad;
-  Tensor share = grad.new_empty(grad.shape());
-  run(grad.stream(), kernels::DivideByLength{grad.matrix(), segments.view(), share.matrix()});
-  return share;
-}
-
-/// What each member that equals its segment's maximum gets of the gradient.
-Tensor winner_share(const Tensor& grad, const Tensor& x, const Tensor& maxima, const Segments& segments) {
-  const Tensor ties = grad.new_empty(grad.shape());
-  run(grad.stream(), kernels::SegmentMatches{{maxima.matrix()}, x.matrix(), segments.view(), ties.matrix()});
-  return grad / clamp_min(ties, 1);
 }
 
 }  // namespace
 
 Tensor aggregate(const Tensor& x, const Graph& graph, Reduce reduce) {
   check_rows(x, graph.outgoing.count());
-  Tensor out = reduce_segments(x, graph.incoming, reduce);
-  if (reduce == Reduce::kMax) {
-    record({x}, {&out}, [x, graph, out](Backward& pass) {
-      const Tensor share = winner_share(pass.output(), x, out, graph.incoming);
-      const auto [grad_x, write] = pass.destination(0);
-      run(pass.stream(), kernels::SegmentMatches{{x.matrix(), share.matrix()},
-                                                 out.matrix(),
-                                                 graph.outgoing.view(),
-                                                 grad_x.matrix(),
-                                                 false,
-                                                 write});
-    });
-  } else {
-    record({x}, {&out}, [graph, reduce](Backward& pass) {
-      const Tensor share = member_share(pass.output(), graph.incoming, reduce);
-      const auto [grad_x, write] = pass.destination(0);
-      run(pass.stream(),
-          kernels::SegmentSum{{}, share.matrix(), graph.outgoing.view(), grad_x.matrix(), false, write});
-    });
-  }
-  return out;
+  return reduce_segments(x, graph.incoming, graph.outgoing, reduce);
 }
 
 Tensor aggregate(const Tensor& x, const Graph& graph, const Tensor& weights) {
@@ -86,26 +88,7 @@ Tensor aggregate(const Tensor& x, const Graph& graph, const Tensor& weights) {
 
 Tensor segment_reduce(const Tensor& x, const Groups& groups, Reduce reduce) {
   check_rows(x, groups.keys.count());
-  Tensor out = reduce_segments(x, groups.rows, reduce);
-  if (reduce == Reduce::kMax) {
-    record({x}, {&out}, [x, groups, out](Backward& pass) {
-      const Tensor share = winner_share(pass.output(), x, out, groups.rows);
-      const auto [grad_x, write] = pass.destination(0);
-      run(pass.stream(), kernels::Gather{.rows = share.matrix(),
-                                         .indices = groups.keys.span<Index>(),
-                                         .out = grad_x.matrix(),
-                                         .write = write,
-                                         .own = x.matrix(),
-                                         .maxima = out.matrix()});
-    });
-  } else {
-    record({x}, {&out}, [groups, reduce](Backward& pass) {
-      const Tensor share = member_share(pass.output(), groups.rows, reduce);
-      const auto [grad_x, write] = pass.destination(0);
-      run(pass.stream(), kernels::Gather{share.matrix(), groups.keys.span<Index>(), grad_x.matrix(), write});
-    });
-  }
-  return out;
+  return reduce_segments(x, groups.rows, groups.keys, reduce);
 }
 
 Tensor gather(const Tensor& x, const Groups& groups) {
@@ -113,9 +96,7 @@ Tensor gather(const Tensor& x, const Groups& groups) {
   Tensor out = x.new_empty({groups.keys.count(), x.columns()});
   run(stream_of(x, groups.keys), kernels::Gather{x.matrix(), groups.keys.span<Index>(), out.matrix()});
   record({x}, {&out}, [groups](Backward& pass) {
-    const auto [grad_x, write] = pass.destination(0);
-    run(pass.stream(),
-        kernels::SegmentSum{{}, pass.output().matrix(), groups.rows.view(), grad_x.matrix(), false, write});
+    send(pass.stream(), {pass.output().matrix()}, groups.rows, pass.destination(0));
   });
   return out;
 }

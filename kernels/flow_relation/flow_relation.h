@@ -1,6 +1,8 @@
 #pragma once
 
-#include "kernels/kernel.h"
+#include <algorithm>
+
+#include "kernels/segment/segments.h"
 
 // Aggregation over a graph whose edges are never listed. Two flows are neighbours when they share a source or
 // share a destination. So a flow's neighbours are
@@ -48,6 +50,40 @@ struct Sides {
               " flows and a width of ", width);
     }
   }
+};
+
+/// Lists the groups of all three sides as one set of segments, so that one reduction summarises them all.
+struct StackSides {
+  Segments sides[3];
+  Span<Index> offsets;  ///< [all the groups + 1]
+  Span<Index> members;  ///< [all the places]
+  Span<float> sizes;    ///< [all the groups]
+
+  void check() const {
+    for (const Segments& side : sides) side.check();
+    require(sizes.size == sides[0].count() + sides[1].count() + sides[2].count() &&
+                offsets.size == sizes.size + 1 &&
+                members.size == sides[0].places + sides[1].places + sides[2].places,
+            "the offsets ", offsets, ", members ", members, " and sizes ", sizes, " do not fit three sides");
+  }
+  Grid work() const {
+    Index columns = 0;
+    for (const Segments& side : sides) columns = std::max({columns, side.offsets.size, side.places});
+    return {3, columns, 4};
+  }
+};
+
+/// out[i] = 1 / how many of its neighbours send, or 1 if none does.
+struct InverseDegrees {
+  Sides senders;              ///< how many of each group send
+  Span<const float> sending;  ///< [flows] of ones and zeros, optional
+  Span<float> out;            ///< [flows]
+
+  void check() const {
+    senders.check(out.size, 1);
+    require(!sending || sending.size == out.size, "the senders ", sending, " do not fit ", out);
+  }
+  Grid work() const { return {1, out.size, 4}; }
 };
 
 /// out[i] = receiving[i] * the sum of sending[j] * rows[j] over the neighbours j. The relation is symmetric,

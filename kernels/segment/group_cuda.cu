@@ -1,5 +1,5 @@
 // CUB's radix sort, which is stable, on only the bits that a segment's number has. Each offset is then a
-// binary search in the sorted keys.
+// binary search in the sorted keys. A batch's few items are ranked by counting instead, in one launch.
 
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
@@ -9,6 +9,30 @@
 #include "kernels/portable.h"
 
 WEIR_BEGIN_KERNELS
+
+/// A warp owns an item or an offset. Its place is the number of items that come before it.
+struct CountedGroups : GroupByKey {
+  /// The comparisons grow with the square of this. So many warps fit on a large card at once.
+  static constexpr Index kMostTasks = 4096;
+
+  Tasks work() const { return {keys.size + offsets.size, keys.size}; }
+};
+
+WEIR_INLINE void compute(const CountedGroups& k, Index task, Team team) {
+  const bool is_item = task < k.keys.size;
+  const Index bucket = is_item ? k.bucket(task) : task - k.keys.size;
+  const Index item = is_item ? task : 0;
+  const auto place = static_cast<Index>(team.sum(k.keys.size, [&](Lanes other) {
+    return k.bucket(other.column) < bucket + (other.column < item ? 1 : 0) ? 1.0F : 0.0F;
+  }));
+  if (!team.leads()) return;
+  if (is_item) {
+    k.order[place] = item;
+    if (k.values) k.members[place] = k.values[item];
+  } else {
+    k.offsets[bucket] = place;
+  }
+}
 
 __global__ void number_items(GroupByKey k, Index* buckets, Index* items) {
   const Index item = thread_in_grid();
@@ -25,6 +49,9 @@ __global__ void finish_groups(GroupByKey k, Span<const Index> sorted) {
 
 inline void execute(Target, Stream stream, const GroupByKey& k) {
   const Index count = k.keys.size;
+  if (count + k.offsets.size <= CountedGroups::kMostTasks)
+    return launch_work(stream, CountedGroups{k}, CountedGroups{k}.work());
+
   const Scratch<Index> buckets(stream, count);
   const Scratch<Index> items(stream, count);
   const Scratch<Index> sorted(stream, count);

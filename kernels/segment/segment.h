@@ -8,6 +8,9 @@ namespace weir::kernels {
 /// columns.
 struct WeightedRows {
   Matrix<const float> weights;  ///< [edges, heads], optional
+
+  /// Optional, for the backward of a mean: each row is also divided by the length of its segment here.
+  Segments averaged{};
 };
 
 /// The largest of the members' rows, column by column.
@@ -24,8 +27,9 @@ struct MatchingRows {
 
 /// out[s] = a reduction over the rows of segment s. An empty segment gives zeros.
 ///
-/// Long segments are reduced in fixed blocks first, and the blocks are summed with compensation. So the work
-/// is spread whatever the lengths, twenty million rows lose no accuracy, and every run gives the same bits.
+/// The work is cut into equal shares whatever the lengths, and partial sums are added in order and with
+/// compensation. So twenty million rows lose no accuracy, and every run gives the same bits. See
+/// docs/kernels/segment.md.
 template <class Reduction>
 struct SegmentReduce {
   Reduction reduction;
@@ -40,6 +44,7 @@ struct SegmentReduce {
       return reduction.weights ? reduction.weights.columns : 1;
     return 1;
   }
+  WEIR_ANYWHERE Index head_width() const { return out.columns / heads(); }
 
   void check() const {
     segments.check();
@@ -49,6 +54,10 @@ struct SegmentReduce {
             " places");
     require(heads() > 0 && rows.columns % heads() == 0, "the rows ", rows, " do not divide into ", heads(),
             " heads");
+    if constexpr (std::is_same_v<Reduction, WeightedRows>) {
+      require(!reduction.averaged.offsets || reduction.averaged.count() == rows.rows, rows,
+              " needs a length for each row");
+    }
   }
 };
 
@@ -63,27 +72,14 @@ struct EdgeDot {
   Segments segments;
   Matrix<float> out;  ///< [edges, heads]
 
+  WEIR_ANYWHERE Index head_width() const { return own.columns / out.columns; }
+
   void check() const {
     segments.check();
     require(own.rows == segments.count() && own.columns == rows.columns && out.columns > 0 &&
                 own.columns % out.columns == 0,
             "cannot multiply ", own, " and ", rows, " along the edges ", out);
   }
-  Tasks work() const { return {own.rows * out.columns, own.columns / out.columns * segments.usual_length()}; }
-};
-
-/// out[s] = rows[s] / the length of segment s, or zeros where it is empty: the first half of a mean's
-/// backward.
-struct DivideByLength {
-  Matrix<const float> rows;
-  Segments segments;
-  Matrix<float> out;
-
-  void check() const {
-    require(same_shape(rows, out) && rows.rows == segments.count(), rows, " and ", out, " do not fit ",
-            segments.count(), " segments");
-  }
-  Grid work() const { return {out.rows, out.columns}; }
 };
 
 /// out[i] = rows[indices[i]], or zeros where the index is no row, such as `kNone`.
@@ -93,17 +89,20 @@ struct Gather {
   Matrix<float> out;
   Write write = Write::kAssign;
 
+  /// Optional, for the backward of a mean: each row is divided by the length of its segment here.
+  Segments averaged{};
+
   /// Optional, for the backward of a maximum: zeros also wherever `own[i]` differs from `maxima[indices[i]]`.
   Matrix<const float> own;
   Matrix<const float> maxima;
 
   void check() const {
+    require(!averaged.offsets || averaged.count() == rows.rows, rows, " needs a length for each row");
     require(!own || (same_shape(own, out) && same_shape(maxima, rows)), own, " and ", maxima, " do not fit ",
             out, " and ", rows);
     require(out.rows == indices.size && out.columns == rows.columns, "cannot gather ", indices, " of ", rows,
             " into ", out);
   }
-  Grid work() const { return {out.rows, out.columns}; }
 };
 
 }  // namespace weir::kernels
