@@ -1,2 +1,2 @@
 weir_layer(io USES weir::engine PRIVATE fmt::fmt ZLIB::ZLIB nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-  utf8proc::utf8proc sentencepiece::sentencepiece)
+  simdjson::simdjson utf8proc::utf8proc sentencepiece::sentencepiece)

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/read_flows.h"
 
@@ -37,6 +38,9 @@ class FlowStream {
   /// `notes` are those not told before, and its `repairs` and `skipped` count only its own lines. A flow
   /// without a label among labelled ones has the code kNone.
   std::optional<FlowTable> next(Index most_rows, std::chrono::milliseconds wait);
+
+  /// What the tables' notes have not told, such as how many lines of the last file were skipped. For the end.
+  std::vector<std::string> last_notes();
 
  private:
   class State;

@@ -15,6 +15,14 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t begin = 0; !text.empty() && begin <= text.size(); begin += pieces.back().size() + 1) {
+    pieces.push_back(text.substr(begin, text.find(separator, begin) - begin));
+  }
+  return pieces;
+}
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);

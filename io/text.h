@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base.h"
 
@@ -17,6 +18,9 @@ inline std::string_view trim(std::string_view text) {
 
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
+
+/// The pieces between the separators; none for an empty text.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weir::io {
@@ -21,7 +22,8 @@ class Dictionary {
   }
 
   std::int32_t size() const { return static_cast<std::int32_t>(texts_.size()); }
-  const std::vector<std::string>& texts() const { return texts_; }
+  const std::vector<std::string>& texts() const& { return texts_; }
+  std::vector<std::string> texts() && { return std::move(texts_); }
 
  private:
   static constexpr std::int32_t kFree = -1;

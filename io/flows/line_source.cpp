@@ -1,11 +1,9 @@
 #include "io/flows/line_source.h"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <utility>
+
+#include "io/flows/limits.h"
 
 namespace weir::io {
 namespace {
@@ -18,7 +16,7 @@ struct Signature {
 };
 
 constexpr std::string_view kUtf16 = "UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`";
-constexpr std::string_view kCapture = "a packet capture; export its flows as NetFlow v2 CSV first";
+constexpr std::string_view kCapture = "a packet capture; make flows of it first, as with `zeek -r`";
 constexpr Signature kOtherFormats[] = {
     {"PAR1", "a Parquet file; convert it with pandas: read_parquet(IN).to_csv(OUT, index=False)"},
     {"PK\x03\x04", "an Excel workbook or a zip archive; save it as CSV, or unzip it"},
@@ -35,48 +33,72 @@ constexpr Signature kOtherFormats[] = {
 
 }  // namespace
 
-LineSource::LineSource(std::string path)
-    : path_(std::move(path)), file_(gzopen(path_ == "-" ? "/dev/stdin" : path_.c_str(), "rbe"), gzclose) {
-  if (!file_) fail(path_, ": cannot open it: ", std::strerror(errno));
-  gzbuffer(file_.get(), 128 << 10);
-}
+LineSource::LineSource(const std::string& path)
+    : name_(path == "-" ? "standard input" : path), bytes_(path) {}
 
-bool LineSource::read(TextChunk& chunk) {
+bool LineSource::read(TextChunk& chunk, const Patience& patience) {
+  if (!fault_.empty()) fail(place(name_, next_line_), ": ", fault_);
   std::string& text = chunk.text;
-  const std::size_t kept = unfinished_line_.size();
-  text.resize(kept + kChunkBytes);
-  unfinished_line_.copy(text.data(), kept);
-  const auto count = static_cast<std::size_t>(std::max(gzread(file_.get(), &text[kept], kChunkBytes), 0));
-  text.resize(kept + count);
+  fill(text, patience);
+  if (line_end_ == 0 && !settle_line_end(text)) {
+    unfinished_line_ = std::exchange(text, {});
+    return !ended();
+  }
+  if (line_end_ == '\r') std::ranges::replace(text, '\r', '\n');
+  if (in_long_line_) {
+    const std::size_t end = text.find('\n');
+    in_long_line_ = end == std::string::npos;
+    text.erase(0, in_long_line_ ? end : end + 1);
+  }
 
-  if (!std::exchange(started_, true)) check_start(text);
-  if (lines_end_in_return_) std::ranges::replace(text, '\r', '\n');
+  const std::size_t whole = bytes_.ended() ? text.size() : text.rfind('\n') + 1;
+  unfinished_line_.clear();
+  if (std::cmp_greater(text.size() - whole,
+                       kMaxLineBytes + 4)) {  // even without a byte-order mark and a return
+    text += '\n';
+    in_long_line_ = true;
+  } else {
+    unfinished_line_.assign(text, whole);
+    text.resize(whole);
+  }
   chunk.first_line = next_line_;
-  next_line_ += std::ranges::count(text, '\n');
+  for (auto at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 1)) ++next_line_;
   chunk.lines = next_line_ - chunk.first_line + 1;
-
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) fail(path_, ": cannot read it: ", std::strerror(errno));
-  require(status != Z_BUF_ERROR, place(path_, next_line_), ": the gzip data is cut off");
-  require(status == Z_OK, place(path_, next_line_), ": the gzip data is damaged from about here");
-
-  const std::size_t last_end = text.rfind('\n');
-  const std::size_t whole = count < kChunkBytes || last_end == std::string::npos ? text.size() : last_end + 1;
-  unfinished_line_.assign(text, whole);
-  text.resize(whole);
-  return !text.empty();
+  return !text.empty() || !ended();
 }
 
-Index LineSource::stored_bytes_read() const { return gzoffset(file_.get()); }
-
-void LineSource::check_start(std::string_view start) {
-  for (const Signature& format : kOtherFormats) {
-    require<NotFlows>(!start.starts_with(format.start), path_, ": this is ", format.advice);
+void LineSource::fill(std::string& text, const Patience& patience) {
+  std::size_t size = unfinished_line_.size();
+  text.resize(size + kChunkBytes);
+  unfinished_line_.copy(text.data(), size);
+  try {
+    for (bool wants_more = true; wants_more && size < text.size();) {
+      const std::size_t count = bytes_.read(std::span(text).subspan(size), patience);
+      size += count;
+      wants_more = count > 0 && !patience.live;
+    }
+  } catch (const Error& error) {
+    fault_ = error.what();  // told once the lines before it have been read
   }
-  require<NotFlows>(start.substr(0, 512).find('\0') == std::string_view::npos, path_,
-                    ": this is binary data or UTF-16 text; save it as CSV in UTF-8");
-  lines_end_in_return_ = start.find('\n') == std::string_view::npos;
+  stopped_ = patience.stopped();
+  text.resize(size);
+}
+
+bool LineSource::settle_line_end(std::string_view start) {
+  for (const Signature& format : kOtherFormats) {
+    require<NotFlows>(!start.starts_with(format.start), name_, ": this is ", format.advice);
+  }
+  require<NotFlows>(
+      start.substr(0, std::min<std::size_t>(start.find('\n'), 512)).find('\0') == std::string_view::npos,
+      name_, ": this is binary data or UTF-16 text; save it as CSV in UTF-8");
+  // A return at the very end may be the first half of a Windows line end.
+  const bool has_return = start.find('\r') < start.size() - 1 && !start.empty();
+  if (start.find('\n') != std::string_view::npos) {
+    line_end_ = '\n';
+  } else if (has_return || bytes_.ended() || std::ssize(start) > kMaxLineBytes) {
+    line_end_ = has_return ? '\r' : '\n';
+  }
+  return line_end_ != 0;
 }
 
 }  // namespace weir::io

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include "engine/error.h"
+#include "io/flows/byte_source.h"
 #include "io/text.h"
-
-struct gzFile_s;
 
 namespace weir::io {
 
@@ -19,6 +17,17 @@ class NotFlows : public Error {
 
 /// How every message names a line.
 inline std::string place(std::string_view path, Index line) { return join(path, ", line ", line); }
+
+/// How often something happened, and where first.
+struct Tally {
+  Index count = 0;
+  std::string first;
+
+  void add(const Tally& later) {
+    if (count == 0) first = later.first;
+    count += later.count;
+  }
+};
 
 /// Whole lines of a file.
 struct TextChunk {
@@ -36,29 +45,35 @@ inline std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-/// Cuts a plain or gzipped file into chunks that can be parsed apart.
+/// Cuts a file into chunks that can be parsed apart.
 class LineSource {
  public:
-  /// A line that is longer comes in pieces of at least this size, so no input can make a chunk grow.
   static constexpr std::size_t kChunkBytes = 512 << 10;
 
-  explicit LineSource(std::string path);
+  explicit LineSource(const std::string& path);
 
-  /// Returns false at the end of the file.
-  bool read(TextChunk& chunk);
+  /// Returns false at the end of the file. Before that a chunk may be empty. A line past the limit loses its
+  /// end but stays past the limit, so no input can make a chunk grow.
+  bool read(TextChunk& chunk, const Patience& patience = {});
 
-  /// How much of the file as stored has been read.
-  Index stored_bytes_read() const;
+  bool ended() const { return fault_.empty() && (bytes_.ended() || stopped_); }
+  const std::string& name() const { return name_; }  ///< for messages
+  Index stored_bytes_read() const { return bytes_.stored_bytes_read(); }
 
  private:
-  void check_start(std::string_view start);
+  void fill(std::string& text, const Patience& patience);
 
-  std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  /// Refuses other formats. Returns false if `start` is too short to show how lines end.
+  bool settle_line_end(std::string_view start);
+
+  std::string name_;
+  ByteSource bytes_;
   std::string unfinished_line_;
+  std::string fault_;
   Index next_line_ = 1;
-  bool started_ = false;
-  bool lines_end_in_return_ = false;  ///< as spreadsheets on a Mac may save them
+  char line_end_ = 0;  ///< spreadsheets on a Mac may save returns
+  bool in_long_line_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace weir::io

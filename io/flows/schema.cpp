@@ -1,227 +1,196 @@
 #include "io/flows/schema.h"
 
 #include <algorithm>
-#include <cmath>
-#include <optional>
 
-#include "io/flows/record.h"
+#include "io/flows/cells.h"
 
 namespace weir::io {
 namespace {
 
-constexpr std::string_view kDelimiters = ",;\t|";
-constexpr Index kMaxTitleLines = 100;
-constexpr Index kNamesOfAHeader = 5;  // of one layout's features; with fewer, the line is something else
+/// Finds a layout's columns in a file, and keeps track of those that are left over or missing.
+class Binder {
+ public:
+  Binder(Schema& schema, const Choices& choices)
+      : schema_(schema),
+        layout_(*schema.layout),
+        choices_(choices),
+        columns_(schema.dialect.columns),
+        where_(place(schema.path, schema.dialect.line)) {}
 
-using Columns = std::vector<std::string>;
-
-bool is_number(std::string_view cell) {
-  const std::optional<double> number =
-      parse_number(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
-  return number && !std::isnan(*number);
-}
-
-/// A title may hold anything, and a fault in a flow is reported when the flow is parsed.
-bool try_split(Record& record, std::string_view line, char delimiter) {
-  try {
-    record.split(line, delimiter);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-char commonest_delimiter(std::string_view line) {
-  return std::ranges::max(kDelimiters, {}, [&](char delimiter) {
-    // A comma counts half, since every cell may hold a decimal one.
-    return std::ranges::count(line, delimiter) * (delimiter == ',' ? 1 : 2);
-  });
-}
-
-Index position(const Columns& columns, std::string_view name) {
-  const auto found = std::ranges::find(columns, column_key(name));
-  return name.empty() || found == columns.end() ? kNone : found - columns.begin();
-}
-
-/// Fills in the layout and columns if `record` is a header.
-bool match_header(const Record& record, Schema& schema) {
-  Columns columns;
-  for (Index cell = 0; cell < record.filled_size(); ++cell) columns.push_back(column_key(record[cell]));
-  const auto names_found = [&](const Layout& layout) {
-    return std::ranges::count_if(layout.features,
-                                 [&](auto feature) { return position(columns, feature.name) >= 0; });
-  };
-  const Layout& best = *std::ranges::max_element(layouts(), {}, names_found);
-  if (names_found(best) < kNamesOfAHeader) return false;
-  schema.layout = &best;
-  schema.columns = columns;
-  return true;
-}
-
-/// Whether the cells have the features' types. A few may not, so that a faulty first flow is named as such.
-bool has_types_of(const Layout& layout, const Record& record) {
-  Index misfits = 0;
-  for (Index cell = 0; cell < std::ssize(layout.features); ++cell) {
-    const bool wants_word = layout.features[cell].role == Role::kWord;
-    if (wants_word && is_number(record[cell])) return false;
-    misfits += !wants_word && !is_number(record[cell]);
-  }
-  return misfits <= std::ssize(layout.features) / 4;
-}
-
-/// Fills in the layout and columns if `record` is a flow of a form without a header.
-bool match_flow(const Record& record, const ReadOptions& options, Schema& schema) {
-  for (const Layout& layout : layouts()) {
-    for (const Layout::Headerless& form : layout.headerless) {
-      const Index width = std::ssize(layout.features) + std::ssize(form.tail);
-      if (record.filled_size() > width || record.size() < width || !has_types_of(layout, record)) continue;
-      if (form.ends_in_number && (!is_number(record[width - 1]) || !options.label.empty())) continue;
-      schema.layout = &layout;
-      for (const Layout::Feature& feature : layout.features)
-        schema.columns.push_back(column_key(feature.name));
-      for (const std::string_view name : form.tail) schema.columns.push_back(column_key(name));
-      if (!form.note.empty()) schema.notes.push_back(join(schema.path, ": ", form.note));
-      return true;
+  void bind() {
+    for (const std::string& column : choices_.named) {
+      require(Name(column).find_in(columns_) != kNone, where_, ": there is no ",
+              column == choices_.all.label ? "label " : "", "column ", quote(column));
     }
-  }
-  return false;
-}
-
-[[noreturn]] void fail_unknown(const std::string& path, Index line, std::string_view text) {
-  Layout::Names names;
-  for (const Layout& layout : layouts()) names.push_back(layout.name);
-  fail<NotFlows>(place(path, line), ": unknown layout: ", quote(text), " is no header or flow of ",
-                 listed(names));
-}
-
-/// Finds the header or the first flow, and returns the text from the first flow on.
-std::string_view find_start(std::string_view text, const ReadOptions& options, Schema& schema) {
-  struct Line {
-    Index number = 0;
-    std::string_view text;
-  };
-  Line first;
-  Line tabular;  // the first with cells enough to be a faulty flow, which must not pass for a title
-  Record record;
-  for (Index number = 1; !text.empty() && schema.title_lines <= kMaxTitleLines; ++number) {
-    const std::string_view from_here = text;
-    const std::string_view line = take_line(text);
-    schema.first_line = number;
-    schema.delimiter = commonest_delimiter(line);
-    const Index cells = std::ranges::count(line, schema.delimiter) + 1;
-    require<NotFlows>(std::ssize(line) <= kMaxLineBytes && cells <= kMaxColumns, place(schema.path, number),
-                      ": the line is past the limit of ", kMaxLineBytes, " bytes or ", kMaxColumns,
-                      " columns");
-    const bool split = try_split(record, line, schema.delimiter);
-    if (split && record.filled_size() == 0) continue;
-    if (split && match_header(record, schema)) return text;
-    if (split && match_flow(record, options, schema)) {
-      if (tabular.number == 0) return from_here;
-      fail(place(schema.path, tabular.number), ": ", quote(tabular.text), " is no header or whole flow of ",
-           schema.layout->name, ", which has ", schema.columns.size(), " cells in line ", number);
+    bind_inputs();
+    bind_labels();
+    const Index source_port = find(layout_.source.port);
+    const Index destination_port = find(layout_.destination.port);
+    const Index id = find(layout_.id);
+    if (choices_.all.identities) {
+      schema_.source.port = source_port;
+      schema_.destination.port = destination_port;
+      schema_.id = id;
     }
-    if (first.number == 0) first = {number, line};
-    const bool has_cells = split ? record.filled_size() > (is_number(record[0]) ? 1 : 4) : cells > 4;
-    if (tabular.number == 0 && has_cells) tabular = {number, line};
-    ++schema.title_lines;
+    schema_.time = find(layout_.time);
+    schema_.event_kind = find(layout_.events.kind);
+    find(layout_.end);
+    for (const Name& name : layout_.ignored) find(name);
+    note_unknown();
   }
-  require<NotFlows>(first.number > 0, schema.path, ": the file is empty");
-  const Line& shown = tabular.number > 0 ? tabular : first;
-  fail_unknown(schema.path, shown.number, shown.text);
-}
 
-/// Gives each role of the layout its column.
-void assign_columns(const ReadOptions& options, Schema& schema) {
-  const Layout& layout = *schema.layout;
-  const std::string where = place(schema.path, schema.first_line);
-  std::vector<bool> known(schema.columns.size());
-  Layout::Names missing;
-  const auto find = [&](std::string_view name) {
-    const Index cell = position(schema.columns, name);
-    if (cell != kNone) known[cell] = true;
+ private:
+  /// A JSON log of a known layout may bring any of its keys later.
+  Index find(const Name& name, bool may_come_later = false) {
+    known_.insert(known_.end(), name.keys.begin(), name.keys.end());
+    may_come_later = may_come_later || layout_.name != kTable;
+    if (schema_.dialect.json && may_come_later && !name.empty() && name.find_in(columns_) == kNone)
+      columns_.push_back(name.keys[0]);
+    return name.find_in(columns_);
+  }
+
+  Index need(const Name& name) {
+    const Index cell = find(name, true);
+    if (cell == kNone) {
+      missing_.push_back(name.shown);
+    } else if (!layout_.doubled.spells(columns_[cell])) {
+      const auto copies = std::ranges::count(columns_, columns_[cell]);
+      require(copies == 1, where_, ": the column ", name.shown, " is there ", copies, " times");
+    }
     return cell;
-  };
-  const auto need = [&](std::string_view name) {
-    const auto copies = std::ranges::count(schema.columns, column_key(name));
-    require(copies <= 1, where, ": the column ", name, " is there ", copies, " times");
-    if (copies == 0 && std::ranges::count(missing, name) == 0) missing.push_back(name);
-    return find(name);
-  };
-  const auto need_all = [&](const Layout::Names& names) {
+  }
+
+  void bind_inputs() {
+    for (const Layout::Feature& feature : layout_.features) {
+      schema_.features.push_back(need(feature.role == Role::kElapsed ? layout_.end : feature.name));
+    }
+    const bool has_source = find(layout_.source.address) != kNone;
+    const bool has_destination = find(layout_.destination.address) != kNone;
+    schema_.has_addresses = (has_source || has_destination) && !layout_.source.address.empty() &&
+                            !layout_.destination.address.empty();
+    schema_.source.cells = endpoint_cells(layout_.source);
+    schema_.destination.cells = endpoint_cells(layout_.destination);
+    if (layout_.name == kTable && !layout_.source.address.empty() && !schema_.has_addresses) {
+      schema_.notes.push_back(
+          join(schema_.path, ": it has no source and destination, so protocols and ports stand in for them"));
+    }
+    if (missing_.empty()) return;
+    const Index more = std::max<Index>(std::ssize(missing_) - 4, 0);
+    missing_.resize(missing_.size() - more);
+    fail(where_,
+         layout_.name == kTable ? ": the header" : join(": the header is like ", layout_.name, " but"),
+         " lacks the column", missing_.size() > 1 ? "s " : " ", listed(missing_),
+         more > 0 ? join(" and ", more, " more") : "",
+         layout_.name == kTable ? "" : "; to train without, pass --ignore COLUMN or --layout table");
+  }
+
+  std::vector<Index> endpoint_cells(const Layout::Endpoint& endpoint) {
+    if (schema_.has_addresses) return {need(endpoint.address)};
     std::vector<Index> cells;
-    for (const std::string_view name : names) cells.push_back(need(name));
+    for (const Name& name : endpoint.stand_in) {
+      if (const Index feature = layout_.feature(name); feature != kNone)
+        cells.push_back(schema_.features[feature]);
+    }
     return cells;
-  };
-  const auto need_endpoint = [&](const Layout::Endpoint& endpoint) {
-    return need_all(schema.has_addresses ? Layout::Names{endpoint.address} : endpoint.stand_in);
-  };
-
-  for (const Layout::Feature& feature : layout.features) schema.features.push_back(need(feature.name));
-  schema.has_addresses = find(layout.source.address) != kNone || find(layout.destination.address) != kNone;
-  schema.source = need_endpoint(layout.source);
-  schema.destination = need_endpoint(layout.destination);
-  schema.bytes = need_all(layout.bytes);
-  schema.duration = need(layout.duration);
-  if (!missing.empty()) {
-    const Index more = std::max<Index>(std::ssize(missing) - 4, 0);
-    missing.resize(missing.size() - more);
-    fail(where, ": the header is like ", layout.name, " but lacks the column",
-         missing.size() > 1 ? "s " : " ", listed(missing), more > 0 ? join(" and ", more, " more") : "");
   }
 
-  if (!options.label.empty()) {
-    const Index cell = position(schema.columns, options.label);
-    require(cell != kNone, where, ": there is no label column ", quote(options.label));
-    require<UsageError>(!known[cell], where, ": ", quote(options.label),
-                        " is an input, so it cannot be the label");
-    schema.label = need(options.label);
-  }
-  for (const std::string_view name : layout.labels) {
-    if (find(name) != kNone && schema.label == kNone) schema.label = need(name);
-  }
-  for (const std::string_view name : layout.ignored) find(name);
-
-  Columns unknown;
-  for (std::size_t cell = 0; cell < known.size(); ++cell) {
-    if (!known[cell]) unknown.push_back(quote(schema.columns[cell]));
-  }
-  if (unknown.empty()) return;
-  schema.notes.push_back(join(schema.path, ": ignored ", counted(std::ssize(unknown), "column"), " that ",
-                              layout.name, " does not have: ", listed(unknown)));
-}
-
-/// The mark of the first number in which it cannot be a thousands separator, as it can in 1,234.
-char find_decimal_mark(std::string_view text, const Schema& schema) {
-  Record record;
-  for (Index lines = 0; !text.empty() && lines < 1000; ++lines) {
-    if (!try_split(record, take_line(text), schema.delimiter)) continue;
-    for (std::size_t index = 0; index < schema.features.size(); ++index) {
-      const std::string_view cell =
-          schema.features[index] < record.size() ? record[schema.features[index]] : "";
-      const std::size_t at = cell.find_first_of(".,");
-      if (at == std::string_view::npos || !is_number(cell)) continue;
-      const bool below_a_thousand = schema.layout->features[index].role == Role::kCode;
-      if (below_a_thousand || cell.size() - at != 4 || at > 3 || cell.front() == '0') return cell[at];
+  void bind_labels() {
+    const std::string& chosen = choices_.all.label;
+    require<UsageError>(chosen.empty() || std::ranges::count(known_, column_key(chosen)) == 0, where_, ": ",
+                        quote(chosen), " is an input, so it cannot be the label");
+    for (const Name& name : layout_.labels) {
+      const Index cell = find(name, true);
+      require<UsageError>(layout_.feature(name) == kNone, where_, ": ", quote(name.shown),
+                          " is a label, so it cannot be a feature");
+      if (cell == kNone || cell == schema_.label || schema_.second_label != kNone) continue;
+      (schema_.label == kNone ? schema_.label : schema_.second_label) = need(name);
     }
   }
-  return schema.delimiter == ';' ? ',' : '.';
+
+  void note_unknown() {
+    if (schema_.dialect.json && layout_.name != kTable) return;  // logs have keys without end
+    Columns unknown;
+    for (const std::string& column : columns_) {
+      if (std::ranges::count(known_, column) == 0) unknown.push_back(quote(column));
+    }
+    if (unknown.empty()) return;
+    schema_.notes.push_back(join(schema_.path, ": ignored ", counted(std::ssize(unknown), "column"), " that ",
+                                 layout_.name == kTable ? "the first table" : layout_.name,
+                                 " does not have: ", listed(unknown)));
+  }
+
+  Schema& schema_;
+  const Layout& layout_;
+  const Choices& choices_;
+  Columns& columns_;
+  std::string where_;
+  Columns known_;
+  Columns missing_;
+};
+
+std::string_view cell_of(const std::vector<std::string>& row, Index column) {
+  return 0 <= column && column < std::ssize(row) ? std::string_view(row[column]) : "";
+}
+
+/// A time column that was not asked for by name may hold something else, such as a time of day alone.
+void check_times(const Sample& sample, const Choices& choices, Schema& schema) {
+  const ReadOptions& chosen = choices.all;
+  schema.time_style.daytime = chosen.clock == "daytime";
+  if (!chosen.dates.empty())
+    schema.time_style.order = chosen.dates == "day-first" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+  if (std::ranges::count(choices.named, chosen.time) > 0) return;
+
+  std::string_view example;
+  for (const std::vector<std::string>& row : sample) {
+    const std::string_view cell = cell_of(row, schema.time);
+    if (is_blank(cell)) continue;
+    const std::optional<Moment> moment = parse_time(cell, schema.decimal_mark);
+    const bool is_code = moment && schema.layout->times_are_dates && is_number(cell) && moment->seconds < 1e8;
+    if (moment && !is_code) return;
+    if (example.empty()) example = cell;
+  }
+  if (example.empty()) return;
+  schema.notes.push_back(join(schema.path, ": times are not used, as the column ", schema.layout->time.shown,
+                              " holds ", quote(example), ", which is no date and time"));
+  schema.time = kNone;
 }
 
 }  // namespace
 
-Schema recognise(const std::string& path, TextChunk& start, const ReadOptions& options) {
-  Schema schema{.path = path};
-  const std::string_view flows = find_start(start.text, options, schema);
-  assign_columns(options, schema);
-  schema.decimal_mark = find_decimal_mark(flows, schema);
+Schema make_schema(const std::string& path, const Header& header, const Sample& sample, const Layout& layout,
+                   const Choices& choices) {
+  Schema schema{
+      .path = path, .layout = &layout, .dialect = header.dialect, .title_lines = header.title_lines};
+  if (!header.note.empty()) schema.notes.push_back(join(path, ": ", header.note));
+  Binder(schema, choices).bind();
+  schema.decimal_mark = schema.dialect.delimiter == ';' ? ',' : '.';
+  schema.decimal_mark_seen = schema.dialect.json;
+  find_decimal_mark(sample, schema);
+  check_times(sample, choices, schema);
   if (schema.title_lines > 0) {
     schema.notes.push_back(join(path, ": skipped ", counted(schema.title_lines, "title line"), " above line ",
-                                schema.first_line));
+                                schema.dialect.line));
   }
-  const auto before = static_cast<Index>(start.text.size() - flows.size());
-  start.first_line += std::count(start.text.begin(), start.text.begin() + before, '\n');
-  start.text.erase(0, before);
   return schema;
+}
+
+void find_decimal_mark(const Sample& sample, Schema& schema) {
+  const auto consider = [&](std::string_view cell, bool below_a_thousand) {
+    const std::size_t at = cell.find_first_of(".,");
+    if (schema.decimal_mark_seen || at == std::string_view::npos || !is_number(cell)) return;
+    const std::size_t digits_before = at - (cell.front() == '-');
+    schema.decimal_mark_seen =
+        below_a_thousand || cell.size() - at != 4 || digits_before > 3 || cell[at - digits_before] == '0';
+    if (schema.decimal_mark_seen) schema.decimal_mark = cell[at];
+  };
+  for (const std::vector<std::string>& row : sample) {
+    if (schema.decimal_mark_seen) return;
+    for (std::size_t index = 0; index < schema.features.size(); ++index) {
+      const Role role = schema.layout->features[index].role;
+      if (role != Role::kWord) consider(cell_of(row, schema.features[index]), role == Role::kCode);
+    }
+    consider(cell_of(row, schema.time), false);
+  }
 }
 
 }  // namespace weir::io

@@ -3,35 +3,48 @@
 #include <string>
 #include <vector>
 
-#include "io/flows/layouts.h"
-#include "io/flows/line_source.h"
-#include "io/read_flows.h"
+#include "io/flows/choices.h"
+#include "io/flows/header.h"
+#include "io/flows/times.h"
 
 namespace weir::io {
 
-/// How one file spells a layout. Columns are given by their position in a line.
+/// How one file spells a layout. Columns are given by their position in a line, or kNone.
 struct Schema {
+  struct Endpoint {
+    std::vector<Index> cells;  ///< an address, or its stand-ins
+    Index port = kNone;        ///< only if identities are wanted
+  };
+
   std::string path;
   const Layout* layout = nullptr;
-  char delimiter = ',';
+  Dialect dialect;
+  Index title_lines = 0;
   char decimal_mark = '.';
-
-  std::vector<std::string> columns;  ///< as `column_key` gives them
-  Index first_line = 0;              ///< the header, or else the first flow
-  Index title_lines = 0;             ///< those above it
+  bool decimal_mark_seen = false;  ///< otherwise it follows from the delimiter
+  TimeStyle time_style;
 
   std::vector<Index> features;  ///< in the layout's order
-  std::vector<Index> source;    ///< an address, or its stand-ins
-  std::vector<Index> destination;
+  Endpoint source;
+  Endpoint destination;
   bool has_addresses = false;
-  std::vector<Index> bytes;
-  Index duration = kNone;
   Index label = kNone;
+  Index second_label = kNone;
+  Index time = kNone;
+  Index id = kNone;  ///< only if identities are wanted
+  Index event_kind = kNone;
 
   std::vector<std::string> notes;
 };
 
-/// Recognises a file by its first chunk, and leaves only the flows in that chunk.
-Schema recognise(const std::string& path, TextChunk& start, const ReadOptions& options);
+/// The rows that settle a file's decimal mark and whether it has times.
+inline constexpr Index kSchemaRows = 1000;
+
+/// Gives each role of `layout` its column.
+Schema make_schema(const std::string& path, const Header& header, const Sample& sample, const Layout& layout,
+                   const Choices& choices);
+
+/// Takes the mark of the first number in which it cannot be a thousands separator, as it can in 1,234.
+void find_decimal_mark(const Sample& sample, Schema& schema);
 
 }  // namespace weir::io

@@ -1,9 +1,11 @@
 #include "io/flows/table_builder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include "io/flows/record.h"
+#include "io/flows/class_names.h"
+#include "io/flows/limits.h"
 
 namespace weir::io {
 namespace {
@@ -17,26 +19,26 @@ Codes encode_all(const std::vector<std::string>& names, Dictionary& dictionary) 
   return codes;
 }
 
-void extend(std::vector<float>& values, const std::vector<float>& more) {
+template <class T>
+void extend(std::vector<T>& values, const std::vector<T>& more) {
   values.insert(values.end(), more.begin(), more.end());
 }
 
 void extend(Codes& codes, const Codes& more, const Codes& translation) {
-  for (const std::int32_t code : more) codes.push_back(translation[code]);
-}
-
-std::string class_of(const std::string& label, const Layout& layout) {
-  if (label == "normal") return kBenign;
-  for (const Layout::Class& group : layout.classes) {
-    if (std::ranges::count(group.labels, label) > 0) return std::string(group.name);
-  }
-  return label;
+  extend(codes, more);
+  for (std::int32_t& code : std::span(codes).last(more.size())) code = translation[code];
 }
 
 }  // namespace
 
-TableBuilder::TableBuilder(const Layout& layout)
-    : layout_(layout), table_(empty_table(layout)), categories_(table_.categories.size()) {}
+TableBuilder::TableBuilder(const Layout& layout, const ReadOptions& choices, TimeEvidence& evidence)
+    : layout_(layout),
+      choices_(choices),
+      evidence_(evidence),
+      table_(empty_table(layout)),
+      categories_(table_.categories.size()) {
+  table_.has_addresses = true;
+}
 
 void TableBuilder::reserve(Index needed, Index expected) {
   if (std::cmp_less_equal(needed, table_.bytes.capacity())) return;
@@ -45,10 +47,12 @@ void TableBuilder::reserve(Index needed, Index expected) {
   for (CategoryColumn& column : table_.categories) column.codes.reserve(room);
   for (Codes* codes : {&table_.sources, &table_.destinations, &table_.labels.codes}) codes->reserve(room);
   for (std::vector<float>* values : {&table_.bytes, &table_.durations}) values->reserve(room);
+  if (!table_.times.empty()) table_.times.reserve(room);
 }
 
 void TableBuilder::append(const ParsedChunk& chunk) {
   const FlowTable& more = chunk.flows;
+  if (more.rows == 0) return;
   for (std::size_t column = 0; column < more.numbers.size(); ++column) {
     extend(table_.numbers[column].values, more.numbers[column].values);
   }
@@ -56,58 +60,85 @@ void TableBuilder::append(const ParsedChunk& chunk) {
     const CategoryColumn& added = more.categories[column];
     extend(table_.categories[column].codes, added.codes, encode_all(added.values, categories_[column]));
   }
-  const Codes endpoints = encode_all(chunk.endpoints, endpoints_);
+  const Codes endpoints = encode_all(more.identities.endpoints, endpoints_);
   extend(table_.sources, more.sources, endpoints);
   extend(table_.destinations, more.destinations, endpoints);
+  table_.has_addresses &= more.has_addresses;
   extend(table_.bytes, more.bytes);
   extend(table_.durations, more.durations);
   extend(table_.labels.codes, more.labels.codes, encode_all(more.labels.values, labels_));
-  table_.has_addresses = more.has_addresses && (table_.rows == 0 || table_.has_addresses);
+  extend(table_.times, more.times);
+  extend(month_first_days_, chunk.month_first_days);
+  evidence_.add(chunk.time_evidence);
+  append_identities(more);
   table_.rows += more.rows;
 }
 
+/// A column that only some files have is blank for the others.
+void TableBuilder::append_identities(const FlowTable& more) {
+  FlowIdentities& all = table_.identities;
+  for (const auto member : {&FlowIdentities::source_ports, &FlowIdentities::destination_ports}) {
+    if ((all.*member).empty() && (more.identities.*member).empty()) continue;
+    (all.*member).resize(table_.rows, kNone);
+    extend(all.*member, more.identities.*member);
+    (all.*member).resize(table_.rows + more.rows, kNone);
+  }
+  const TextColumn& ids = more.identities.ids;
+  if (all.ids.empty() && ids.empty()) return;
+  all.ids.ends.resize(table_.rows);
+  for (Index row = 0; row < more.rows; ++row) all.ids.push_back(ids.empty() ? "" : ids[row]);
+}
+
+void TableBuilder::require_within_limits(std::string_view path) const {
+  require(labels_.size() <= kMaxClasses, path, ": the label column has more than the limit of ", kMaxClasses,
+          " different values");
+  for (std::size_t index = 0; index < categories_.size(); ++index) {
+    require(categories_[index].size() <= kMaxCategoryValues, path, ": the category ",
+            table_.categories[index].name, " has more than the limit of ", kMaxCategoryValues,
+            " different values; leave it out with --ignore");
+  }
+}
+
 FlowTable TableBuilder::finish() && {
-  table_.identities.endpoints = endpoints_.texts();
   for (std::size_t index = 0; index < categories_.size(); ++index) {
     CategoryColumn& column = table_.categories[index];
-    column.values = categories_[index].texts();
-    if (column.name == column_key(layout_.protocol)) table_.protocols = column.codes;
+    column.values = std::move(categories_[index]).texts();
+    if (layout_.protocol.spells(column.name)) table_.protocols = column.codes;
   }
-  if (labels_.size() == 1 && labels_.texts().front().empty()) {
-    table_.labels.codes = Codes();
-  } else {
-    name_classes();
-  }
+  table_.protocols.resize(table_.rows);
+  if (choices_.identities) table_.identities.endpoints = std::move(endpoints_).texts();
+  name_classes();
+  settle_times();
   return std::move(table_);
 }
 
 void TableBuilder::name_classes() {
-  std::vector<std::string> names = labels_.texts();
-  const auto is_flag = [](const std::string& name) { return name == "0" || name == "1"; };
-  const auto is_number = [](const std::string& name) { return parse_number(name, '.').has_value(); };
-  const Index flags = std::ranges::count_if(names, is_flag);
-  const bool binary = flags > 0 && flags == std::ranges::count_if(names, is_number);
-  if (binary) table_.notes.emplace_back("took the label 0 for benign and 1 for attack");
-
-  std::vector<std::string> strangers;
-  for (std::string& name : names) {
-    if (binary && is_flag(name)) {
-      name = name == "0" ? kBenign : "attack";
-      continue;
-    }
-    name = class_of(name, layout_);
-    if (std::ranges::count(layout_.classes, name, &Layout::Class::name) == 0)
-      strangers.push_back(quote(name));
-  }
-  if (!layout_.classes.empty() && !strangers.empty()) {
-    table_.notes.push_back(
-        join("labels that ", layout_.name, " does not have are classes of their own: ", listed(strangers)));
-  }
-
   Dictionary classes;
-  const Codes translation = encode_all(names, classes);
+  Codes translation;
+  for (const std::string& name : class_names(labels_.texts(), layout_, table_.notes)) {
+    translation.push_back(name.empty() ? static_cast<std::int32_t>(kNone) : classes.code(name));
+  }
   for (std::int32_t& code : table_.labels.codes) code = translation[code];
+  if (classes.size() == 0) table_.labels.codes = Codes();
   table_.labels.values = classes.texts();
+}
+
+/// A time is never guessed: the table has none if any file lacks them or their spelling leaves a doubt.
+void TableBuilder::settle_times() {
+  std::vector<double>& times = table_.times;
+  const auto first = std::ranges::find_if(times, [](double time) { return !std::isnan(time); });
+  const bool complete = std::ssize(times) == table_.rows && first != times.end();
+  const std::string doubt = complete ? evidence_.doubt(!choices_.clock.empty(), layout_.drops_am_pm) : "";
+  if (!doubt.empty()) table_.notes.push_back(join(doubt, "; until then times are not used"));
+  if (!complete || !doubt.empty()) {
+    times = std::vector<double>();
+    return;
+  }
+  if (evidence_.month_first) {
+    for (Index row = 0; row < table_.rows; ++row) times[row] += 86400.0 * month_first_days_[row];
+  }
+  double last = *first;  // a flow without a time takes its neighbour's
+  for (double& time : times) last = time = std::isnan(time) ? last : time;
 }
 
 }  // namespace weir::io

@@ -7,16 +7,13 @@
 
 namespace weir::io {
 
-inline constexpr Index kMaxClasses = 1024;
-
 /// Joins chunks, in order, into one table with one set of codes.
 class TableBuilder {
  public:
-  explicit TableBuilder(const Layout& layout);
+  /// `evidence` is that of earlier tables of the same input, and grows with each chunk.
+  TableBuilder(const Layout& layout, const ReadOptions& choices, TimeEvidence& evidence);
 
-  const Layout& layout() const { return layout_; }
   Index rows() const { return table_.rows; }
-  Index labels() const { return labels_.size(); }
 
   /// Room for `expected` rows is made if `needed` do not fit. Growing by doubling would leave the heap full
   /// of dead copies, while room that is never touched costs no memory.
@@ -24,14 +21,22 @@ class TableBuilder {
 
   void append(const ParsedChunk& chunk);
 
+  /// Throws if the labels or a category have too many values.
+  void require_within_limits(std::string_view path) const;
+
   /// The table, with the labels turned into classes. Labels that are all empty count as none.
   FlowTable finish() &&;
 
  private:
+  void append_identities(const FlowTable& more);
   void name_classes();
+  void settle_times();
 
   const Layout& layout_;
+  const ReadOptions& choices_;
+  TimeEvidence& evidence_;
   FlowTable table_;
+  std::vector<std::int16_t> month_first_days_;
   std::vector<Dictionary> categories_;
   Dictionary endpoints_;
   Dictionary labels_;

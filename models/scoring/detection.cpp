@@ -68,6 +68,7 @@ void detect_in_stream(const Detector& detector, std::span<const std::string> dat
     const EncodedFlows flows = encode_from(data, detector, std::move(*table));
     write_verdicts(writer, detector, flows, scorer->score(flows, all_rows(flows)), row_numbers);
   }
+  std::ranges::for_each(stream.last_notes(), note);
 }
 
 }  // namespace weir

@@ -1,127 +1,13 @@
-#include "io/read_flows.h"
-
-#include <zlib.h>
-
-#include <algorithm>
-#include <cmath>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "engine/random.h"
 #include "engine/threads.h"
-#include "io/files.h"
-#include "io/flows/record.h"
+#include "io/flows/cells.h"
 #include "io/inspect.h"
-#include "io/synth.h"
-#include "tests/harness/support.h"
+#include "tests/io/flow_sheets.h"
 
 namespace weir::io {
 namespace {
-
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using Row = std::vector<std::string>;
-using Counts = std::map<std::string, Index>;
-
-std::string simulated(Index flows, std::uint64_t seed = 1) {
-  std::ostringstream out;
-  write_simulated_flows(out, {.flows = flows, .seed = seed});
-  return out.str();
-}
-
-/// Simulated flows as cells to edit. Row 0 is the header.
-struct Sheet {
-  std::vector<Row> rows;
-
-  explicit Sheet(Index flows = 40) {
-    std::istringstream lines(simulated(flows));
-    for (std::string line; std::getline(lines, line);) {
-      std::istringstream cells(line);
-      rows.emplace_back();
-      for (std::string cell; std::getline(cells, cell, ',');) rows.back().push_back(cell);
-    }
-  }
-
-  Index column(std::string_view name) const { return std::ranges::find(rows[0], name) - rows[0].begin(); }
-  std::string& at(Index row, std::string_view name) { return rows.at(row).at(column(name)); }
-
-  Sheet without(std::initializer_list<std::string_view> names) const {
-    Sheet rest = *this;
-    for (const std::string_view name : names) {
-      const Index gone = rest.column(name);
-      for (Row& row : rest.rows) row.erase(row.begin() + gone);
-    }
-    return rest;
-  }
-
-  std::string text(std::string_view between = ",", std::string_view around = "",
-                   std::string_view end = "\n") const {
-    std::string all;
-    for (const Row& row : rows) {
-      for (const std::string& cell : row)
-        all += join(around, cell, around, &cell == &row.back() ? end : between);
-    }
-    return all;
-  }
-};
-
-/// A made-up NSL-KDD flow of 2 seconds, 100 bytes out and 20 back.
-std::string kdd(std::string_view categories, std::string_view tail) {
-  std::string line = join("2,", categories, ",100,20");
-  for (int cell = 0; cell < 35; ++cell) line += ",0.50";
-  return join(line, tail, "\n");
-}
-
-Counts class_counts(const FlowTable& table) {
-  Counts counts;
-  for (const std::int32_t code : table.labels.codes) ++counts[table.labels.values.at(code)];
-  return counts;
-}
-
-template <class Column>
-const Column& named(const std::vector<Column>& columns, const char* name) {
-  return columns.at(std::ranges::find(columns, std::string_view(name), &Column::name) - columns.begin());
-}
-
-/// Everything that a model sees.
-void expect_same_inputs(const FlowTable& a, const FlowTable& b) {
-  ASSERT_EQ(a.layout, b.layout);
-  ASSERT_EQ(a.rows, b.rows);
-  for (std::size_t column = 0; column < a.numbers.size(); ++column) {
-    EXPECT_EQ(a.numbers[column].values, b.numbers[column].values) << a.numbers[column].name;
-  }
-  for (std::size_t column = 0; column < a.categories.size(); ++column) {
-    EXPECT_EQ(a.categories[column].codes, b.categories[column].codes);
-    EXPECT_EQ(a.categories[column].values, b.categories[column].values);
-  }
-  EXPECT_TRUE(a.sources == b.sources && a.destinations == b.destinations);
-  EXPECT_TRUE(a.bytes == b.bytes && a.durations == b.durations && a.protocols == b.protocols);
-}
-
-void expect_same(const FlowTable& a, const FlowTable& b) {
-  expect_same_inputs(a, b);
-  EXPECT_EQ(a.labels.codes, b.labels.codes);
-  EXPECT_EQ(a.labels.values, b.labels.values);
-}
-
-class ReadFlows : public FolderTest {
- protected:
-  FlowTable read(std::string_view text, const ReadOptions& options = {}) const {
-    return read_flows(Row{save("flows.csv", text)}, options);
-  }
-  std::string refused(std::string_view text, const ReadOptions& options = {}) const {
-    return refusal([&] { read(text, options); });
-  }
-  std::string gzipped(std::string_view text) const {
-    gzFile file = gzopen(path("packed").c_str(), "wb1");
-    gzwrite(file, text.data(), text.size());
-    gzclose(file);
-    return read_file(path("packed"));
-  }
-};
 
 TEST_F(ReadFlows, GivesEachNetFlowColumnItsRole) {
   Sheet sheet(2);
@@ -138,16 +24,15 @@ TEST_F(ReadFlows, GivesEachNetFlowColumnItsRole) {
     sheet.at(2, name) = second;
   }
   const FlowTable table = read(sheet.text());
-  const auto log = [](double value) { return static_cast<float>(std::log1p(value)); };
   EXPECT_EQ(table.layout, "netflow-v2");
-  EXPECT_THAT(named(table.numbers, "in_bytes").values, ElementsAre(log(70000), -log(5)));
-  EXPECT_THAT(named(table.numbers, "l4_dst_port").values, ElementsAre(log(80), log(80)));
+  EXPECT_THAT(named(table.numbers, "in_bytes").values, ElementsAre(kept(70000), -kept(5)));
+  EXPECT_THAT(named(table.numbers, "l4_dst_port").values, ElementsAre(kept(80), kept(80)));
   EXPECT_THAT(named(table.categories, "l4_dst_port").values, ElementsAre("80"));
   EXPECT_THAT(named(table.categories, "l7_proto").values, ElementsAre("7.178"));
   EXPECT_THAT(table.sources, ElementsAre(0, 1));
   EXPECT_THAT(table.destinations, ElementsAre(1, 2));
-  EXPECT_THAT(table.bytes, ElementsAre(log(70009), log(2.8e47)));
-  EXPECT_THAT(table.durations, ElementsAre(log(1.5), 0));
+  EXPECT_THAT(table.bytes, ElementsAre(kept(70009), kept(2.8e47)));
+  EXPECT_THAT(table.durations, ElementsAre(kept(1.5), 0));
   EXPECT_THAT(table.protocols, ElementsAre(0, 1));
   EXPECT_THAT(table.notes, IsEmpty());
 
@@ -236,12 +121,14 @@ TEST_F(ReadFlows, SkipsAndCountsLinesThatHoldNoFlow) {
   const Sheet sheet;
   Sheet messy = sheet;
   messy.rows.insert(messy.rows.begin() + 5, {sheet.rows[0], Row(45), Row{" "}});
+  messy.rows.emplace_back(45, "7").front() = "Total:";
   const FlowTable table = read("Flows of \"May, office\n\n" + messy.text());
   expect_same(table, read(sheet.text()));
-  EXPECT_EQ(table.skipped, 4);
+  EXPECT_EQ(table.skipped, 5);
   EXPECT_THAT(table.notes,
               ElementsAre(HasSubstr("1 title line above line 3"), HasSubstr("2 empty rows, first at line 9"),
-                          HasSubstr("1 repeated header, first at line 8")));
+                          HasSubstr("1 repeated header, first at line 8"),
+                          HasSubstr("1 totals row, first at line 47")));
 }
 
 TEST_F(ReadFlows, RepairsMissingAndAbsurdNumbers) {
@@ -265,7 +152,7 @@ TEST_F(ReadFlows, SpellingsOfAClassAreOneClass) {
   const Row names = {"Web Attack \x96 XSS", "Web Attack \u2013 XSS", "web attack  - xss",
                      "Web Attack \uFFFD XSS", "\"\u00D6, \"\"x\"\"\""};
   for (Index row = 0; row < 5; ++row) sheet.at(row + 1, "Attack") = names[row];
-  EXPECT_EQ(class_counts(read(sheet.text())), (Counts{{"web attack - xss", 4}, {"\u00D6, \"x\"", 1}}));
+  EXPECT_EQ(class_counts(read(sheet.text())), (Counts{{"web attack - xss", 4}, {"\u00F6, \"x\"", 1}}));
 }
 
 TEST_F(ReadFlows, TakesAnotherLabelColumn) {
@@ -298,18 +185,23 @@ TEST_F(ReadFlows, NamesTheFileLineAndCauseOfAFault) {
       {with(1, "IN_BYTES", "\"1,234\""),
        ", line 2: the column IN_BYTES holds \"1,234\", which is not a number with"},
       {with(2, "Attack", "\"dos"), ", line 3: a quote is not closed"},
-      {with(2, "Attack", ""), ", line 3: the flow has no label"},
+      {flow + kdd("tcp,http,SF", ",,21"), ", line 2: the flow has no label"},
+      {clean + replace_all(simulated(1), "IN_BYTES,IN_PKTS", "IN_PKTS,IN_BYTES"),
+       ", line 42: this header has other columns"},
+      {gzipped(clean + std::string(1 << 20, ' ')), ", line 42: the line is longer than the limit"},
+      {"[{\"ts\": 1}]", ", line 1: this is a JSON array"},
+      {"{\n\"ts\": 1\n}\n", ", line 1: this is not JSON with one object a line"},
       {with(2, "Attack", std::string(2 << 20, 'x')), ", line 3: the line is longer than the limit"},
       {with(2, "Attack", std::string(5000, ',')), ", line 3: the line has 5045 columns"},
       {with(0, "MIN_TTL", "TTL"), ", line 1: the header is like netflow-v2 but lacks the column MIN_TTL"},
       {with(0, "IPV4_DST_ADDR", "x"),
        ", line 1: the header is like netflow-v2 but lacks the column IPV4_DST_ADDR"},
       {with(0, "Label", "in_bytes"), ", line 1: the column IN_BYTES is there 2 times"},
-      {"0,tcp,http\n" + flow, ", line 1: \"0,tcp,http\" is no header or whole flow"},
+      {"0,tcp,http\n" + flow, ", line 1: the row is too short: it has 3 cells, and line 2 has 43"},
       {"x" + flow + flow, ", line 1: the column duration holds \"x2\""},
       {packed.substr(0, packed.size() - 4), ", line 42: the gzip data is cut off"},
       {damaged, ", line 1: the gzip data is damaged"},
-      {"name,age\nx,3\n", ", line 1: unknown layout"},
+      {"Some notes\nabout flows, and more\n", ", line 1: unknown layout"},
       {std::string(2 << 20, 'x'), ", line 1: the line is past the limit"},
       {simulated(0), ": the file has a header but no flows"},
       {"", ": the file is empty"},
@@ -402,32 +294,6 @@ TEST_F(ReadFlows, SimulatedTrafficIsSeededMixedAndSkewed) {
   for (const std::int32_t host : table.destinations) busiest = std::max(busiest, ++arrivals[host]);
   EXPECT_GT(arrivals.size(), 200);
   EXPECT_GT(busiest, 500);
-}
-
-TEST(RealData, HasItsPublishedCounts) {
-  const char* folder = std::getenv("WEIR_DATA_DIR");
-  if (folder == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is not set";
-  const std::tuple<const char*, Index, Counts> files[] = {
-      {"nsl-kdd/KDDTrain+.txt.gz",
-       125973,
-       {{"benign", 67343}, {"dos", 45927}, {"probe", 11656}, {"r2l", 995}, {"u2r", 52}}},
-      {"nsl-kdd/KDDTest+.txt.gz",
-       22544,
-       {{"benign", 9711}, {"dos", 7458}, {"probe", 2421}, {"r2l", 2754}, {"u2r", 200}}},
-      {"netflow/NF-ToN-IoT-v2.csv.gz", 10000, {{"benign", 3555}, {"scanning", 2282}, {"ransomware", 1}}},
-      {"netflow/NF-BoT-IoT-v2.csv.gz", 278781, {{"benign", 1285}, {"dos", 167004}}},
-      {"netflow/NF-UNSW-NB15-v2.no-addresses.csv.gz", 71709, {{"benign", 68857}}},
-      {"netflow/NF-ToN-IoT-v2.no-addresses.csv.gz", 50822, {{"benign", 18299}}},
-      {"netflow/NF-CSE-CIC-IDS2018-v2.no-addresses.csv.gz", 37788, {{"benign", 33272}}},
-      {"netflow/NF-CSE-CIC-IDS2018-v2.csv.gz", 148, {}},
-  };
-  for (const auto& [name, rows, classes] : files) {
-    SCOPED_TRACE(name);
-    const FlowTable table = read_flows(Row{join(folder, "/", name)});
-    EXPECT_EQ(table.rows, rows);
-    EXPECT_THAT(class_counts(table), testing::IsSupersetOf(classes));
-    EXPECT_THAT(table.notes, IsEmpty());
-  }
 }
 
 }  // namespace

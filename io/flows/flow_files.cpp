@@ -1,0 +1,174 @@
+#include "io/flows/flow_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "io/flows/cells.h"
+#include "io/flows/infer.h"
+#include "io/flows/limits.h"
+
+namespace weir::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Inference looks at the first chunk, up to this many cells.
+constexpr Index kInferenceCells = 200'000;
+
+/// A misspelt name must not leave a column among the features.
+void require_ignorable(const ReadOptions& choices, const Header& header, const std::string& path) {
+  for (const std::string& column : choices.ignore) {
+    const Name name(column);
+    require<UsageError>(name.find_in(header.dialect.columns) != kNone ||
+                            (header.layout != nullptr && header.layout->feature(name) != kNone),
+                        place(path, header.dialect.line), ": there is no column ", quote(column),
+                        " to ignore");
+  }
+}
+
+}  // namespace
+
+FlowFiles::FlowFiles(std::span<const std::string> paths, const ReadOptions& options)
+    : choices_(gather_choices(options)) {
+  require<UsageError>(!paths.empty(), "no flow file was given");
+  require<UsageError>(std::ranges::count(paths, "-") <= 1, "standard input can be read only once");
+  for (const std::string& path : paths) {
+    std::error_code reported_on_opening;
+    path != "-" && fs::is_directory(path, reported_on_opening) ? add_folder(path) : add_file(path, false);
+  }
+  if (choices_.trained && choices_.all.layout == kTable) layout_ = table_layout(choices_.all);
+}
+
+void FlowFiles::add_file(const std::string& path, bool in_folder) {
+  std::error_code error;
+  const auto size = fs::file_size(path == "-" ? "/dev/stdin" : path, error);
+  stored_bytes_ +=
+      inputs_.emplace_back(Input{path, error ? 0 : static_cast<Index>(size), in_folder}).stored_bytes;
+}
+
+/// Adds the files in and under a folder, by name, leaving out hidden ones.
+void FlowFiles::add_folder(const std::string& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    std::error_code broken_link;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(broken_link) || broken_link) {
+      files.push_back(entry->path());
+    }
+  }
+  require(!error, folder, ": cannot list it: ", error.message());
+  require(!files.empty(), folder, ": the folder has no files");
+  std::ranges::sort(files);
+  for (const fs::path& file : files) add_file(file, true);
+}
+
+std::unique_ptr<OpenFile> FlowFiles::next(const Patience& patience) {
+  while (opened_ < inputs_.size() && !patience.stopped()) {
+    if (opened_ > 0) stored_bytes_done_ += inputs_[opened_ - 1].stored_bytes;
+    try {
+      return open(inputs_[opened_++], patience);
+    } catch (const NotFlows& error) {
+      refuse(error.what());
+    }
+  }
+  return nullptr;
+}
+
+void FlowFiles::refuse(const std::string& cause) {
+  require(inputs_[opened_ - 1].in_folder, cause);
+  if (first_refusal_.empty()) first_refusal_ = cause;
+  notes_.push_back(join("left out ", cause));
+}
+
+double FlowFiles::progress(Index stored_bytes_of_last_file) const {
+  return static_cast<double>(stored_bytes_done_ + stored_bytes_of_last_file) /
+         static_cast<double>(std::max<Index>(stored_bytes_, 1));
+}
+
+/// Reads up to the first flow, and on a pipe no further. Gives nothing only if told to stop.
+std::optional<Header> FlowFiles::read_start(OpenFile& file, const Patience& patience) const {
+  std::span<const Layout> candidates = layouts();
+  if (choices_.all.layout == kTable) {
+    candidates = layout_ ? std::span(&*layout_, 1) : candidates.first(0);
+  } else if (!choices_.all.layout.empty()) {
+    candidates = {std::ranges::find(candidates, choices_.all.layout, &Layout::name), 1};
+  }
+  std::string& text = file.start.text;
+  for (TextChunk more; !patience.stopped();) {
+    file.source.read(more, patience);
+    if (patience.stopped()) break;
+    text += more.text;
+    const bool final = file.source.ended() || std::ssize(text) > kMaxLineBytes;
+    std::optional<Header> header = find_header(text, {file.source.name(), candidates, choices_.all, final});
+    if (header &&
+        (final || (patience.live && !sample_of(header->flows, header->dialect, kSchemaRows).empty())))
+      return header;
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<OpenFile> FlowFiles::open(const Input& input, const Patience& patience) {
+  auto file = std::make_unique<OpenFile>(input.path);
+  const std::string& name = file->source.name();
+  const std::optional<Header> header = read_start(*file, patience);
+  if (!header) return nullptr;
+  if (header->layout == nullptr && choices_.all.layout != kTable) {
+    require<NotFlows>(choices_.all.layout.empty(), name, ": its columns are not those of ",
+                      choices_.all.layout);
+    require<NotFlows>(!input.in_folder || !folders_have_known_layout(), name,
+                      ": it is a table of no known layout, among files that have one");
+  }
+  if (!layout_) settle_layout(*header, name);
+  const std::string_view found = header->layout != nullptr ? header->layout->name : kTable;
+  require(found == layout_->name, name, ": its layout is ", found, ", but the files before it are ",
+          layout_->name);
+
+  file->schema =
+      make_schema(name, *header, sample_of(header->flows, header->dialect, kSchemaRows), *layout_, choices_);
+  notes_.insert(notes_.end(), file->schema.notes.begin(), file->schema.notes.end());
+  TextChunk& start = file->start;
+  const auto before = static_cast<Index>(header->flows.data() - start.text.data());
+  start.first_line = 1 + std::count(start.text.begin(), start.text.begin() + before, '\n');
+  start.text.erase(0, before);
+  start.lines = 1 + std::ranges::count(start.text, '\n');
+  return file;
+}
+
+void FlowFiles::settle_layout(const Header& header, const std::string& name) {
+  if (!choices_.trained) require_ignorable(choices_.all, header, name);
+  if (header.layout != nullptr) {
+    layout_ = with_choices(*header.layout, choices_.all);
+    require<UsageError>(!layout_->features.empty(), name, ": no column is left to be a feature");
+    return;
+  }
+  const Columns& columns = header.dialect.columns;
+  const Sample sample = sample_of(header.flows, header.dialect, kInferenceCells / std::ssize(columns));
+  require<NotFlows>(!sample.empty(), name, ": the file has a header but no flows");
+  ReadOptions complete = choices_.all;
+  const std::vector<std::string> findings = infer_columns(columns, sample, complete);
+  Layout layout = table_layout(complete);
+  require<NotFlows>(!layout.features.empty(), name, ": no column can be a feature; ", findings.back());
+  for (const std::string& finding : findings) notes_.push_back(join(name, ": ", finding));
+  choices_.all = std::move(complete);
+  layout_ = std::move(layout);
+  inferred_ = true;
+}
+
+/// Beside such files, any other table is something else: a list of features, or another of Zeek's logs.
+bool FlowFiles::folders_have_known_layout() {
+  const auto is_known = [&](const Input& input) {
+    if (!input.in_folder) return false;
+    try {
+      OpenFile file(input.path);
+      return read_start(file, {})->layout != nullptr;
+    } catch (const Error&) {
+      return false;  // told when it is that file's turn
+    }
+  };
+  if (!known_in_folders_) known_in_folders_ = std::ranges::any_of(inputs_, is_known);
+  return *known_in_folders_;
+}
+
+}  // namespace weir::io

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/flows/schema.h"
+
+namespace weir::io {
+
+/// A file whose layout is known.
+struct OpenFile {
+  explicit OpenFile(const std::string& path) : source(path) {}
+
+  LineSource source;
+  Schema schema;
+  TextChunk start;  ///< the lines that were read to recognise it, from the first flow on
+};
+
+/// Opens the files of one call in turn. The first settles the layout for all.
+class FlowFiles {
+ public:
+  FlowFiles(std::span<const std::string> paths, const ReadOptions& options);
+
+  /// Nothing after the last file, or once `patience` says stop.
+  std::unique_ptr<OpenFile> next(const Patience& patience = {});
+
+  /// Says that the last file holds no flows: a note if it lies in a folder, and otherwise an Error.
+  void refuse(const std::string& cause);
+  const std::string& first_refusal() const { return first_refusal_; }
+
+  /// Known once a file is open.
+  const Layout& layout() const { return *layout_; }
+  const Choices& choices() const { return choices_; }
+  bool inferred() const { return inferred_; }
+
+  /// Those since the last call.
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
+
+  /// The share of all stored bytes that has been read; 1 or more if their number is unknown.
+  double progress(Index stored_bytes_of_last_file) const;
+
+ private:
+  struct Input {
+    std::string path;
+    Index stored_bytes = 0;  ///< 0 for a pipe
+    bool in_folder = false;
+  };
+
+  void add_file(const std::string& path, bool in_folder);
+  void add_folder(const std::string& folder);
+  std::optional<Header> read_start(OpenFile& file, const Patience& patience) const;
+  std::unique_ptr<OpenFile> open(const Input& input, const Patience& patience);
+  void settle_layout(const Header& header, const std::string& name);
+  bool folders_have_known_layout();
+
+  Choices choices_;
+  std::vector<Input> inputs_;
+  std::size_t opened_ = 0;
+  Index stored_bytes_ = 0;
+  Index stored_bytes_done_ = 0;
+
+  std::optional<Layout> layout_;
+  bool inferred_ = false;
+  std::optional<bool> known_in_folders_;
+  std::vector<std::string> notes_;
+  std::string first_refusal_;
+};
+
+}  // namespace weir::io
