@@ -32,6 +32,14 @@ class Bf16Matrices {
   Matrices<Bf16> view_;
 };
 
+/// out = values, rounded to the nearest. Only a GPU has it.
+struct RoundToBf16 {
+  Matrix<const float> values;
+  Matrix<Bf16> out;  ///< of `Bf16Matrices`
+
+  void check() const { require(same_shape(values, out), "cannot round ", values, " into ", out); }
+};
+
 /// `run`, for a kernel that only a GPU has.
 template <class Kernel>
 void run_on_gpu([[maybe_unused]] Stream stream, const Kernel& kernel) {

@@ -48,6 +48,33 @@ void apply_mma(const WarpOperation::Operands& lanes) {
 
 constexpr WarpOperation kMma{"mma.sync", apply_mma};
 
+struct MatrixRow {
+  std::uintptr_t offset;  ///< from the start of shared memory
+  const std::uint16_t* values;
+  std::uint32_t* out;
+};
+
+/// As "Warp-level matrix load instruction: ldmatrix" in the PTX manual: lanes 8i to 8i + 7 give the rows of
+/// matrix i, and each four lanes in turn receive one row of it, or of its transpose.
+template <bool kTransposed>
+void apply_ldmatrix(const WarpOperation::Operands& lanes) {
+  const auto of = [&](int lane) { return *static_cast<const MatrixRow*>(lanes[lane]); };
+  const std::uintptr_t most = machine().card().shared_kilobytes << 10;
+  for (int lane = 0; lane < warpSize; ++lane) {
+    demand(of(lane).offset % 16 == 0 && of(lane).offset < most, cudaErrorMisalignedAddress,
+           "in ldmatrix, lane ", lane, "'s row does not start on 16 bytes of shared memory");
+    for (int i = 0; i < 4; ++i) {
+      const auto at = [&](int row, int column) -> std::uint32_t {
+        return kTransposed ? of(8 * i + column).values[row] : of(8 * i + row).values[column];
+      };
+      of(lane).out[i] = at(lane / 4, lane % 4 * 2) | at(lane / 4, lane % 4 * 2 + 1) << 16U;
+    }
+  }
+}
+
+constexpr WarpOperation kLdmatrix[] = {{"ldmatrix", apply_ldmatrix<false>},
+                                       {"ldmatrix.trans", apply_ldmatrix<true>}};
+
 }  // namespace
 
 std::uint16_t round_to_bf16(float value) {
@@ -60,6 +87,16 @@ std::uint16_t round_to_bf16(float value) {
 void mma_m16n8k16(const std::uint32_t* a, const std::uint32_t* b, float* c, Site site) {
   MmaOperand operand{a, b, c};
   BlockRunner::of_caller().wait_for_warp(kMma, 0xFFFFFFFF, &operand, site);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the warp's operation writes to `out`
+void deal_matrices(const void* row, const std::uint16_t* values, bool transposed, std::uint32_t* out,
+                   Site site) {
+  BlockRunner& block = BlockRunner::of_caller();
+  MatrixRow operand{
+      reinterpret_cast<std::uintptr_t>(row) - reinterpret_cast<std::uintptr_t>(block.shared_memory()), values,
+      out};
+  block.wait_for_warp(kLdmatrix[transposed], 0xFFFFFFFF, &operand, site);
 }
 
 void cluster_arrive() { BlockRunner::of_caller().arrive_at_cluster(); }

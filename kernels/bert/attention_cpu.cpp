@@ -48,7 +48,7 @@ WEIR_INLINE float exponentiate(float* scores, Index size, float scale) {
   });
 }
 
-inline void attend(const PackedAttention::Head& head, Precision precision) {
+inline void attend(const PackedAttention<float>::Head& head, Precision precision) {
   const Index length = head.out.rows;
   if (length == 0) return;
   const OwnPanels keys(head.keys, true, precision);
@@ -73,7 +73,7 @@ inline void attend(const PackedAttention::Head& head, Precision precision) {
   }
 }
 
-inline void execute(Target, Stream, const PackedAttention& k) {
+inline void execute(Target, Stream, const PackedAttention<float>& k) {
   const Index usual_length = k.out.rows / (k.sequences() + 1);
   parallel_for(k.sequences() * k.heads, grain_for(4 * usual_length * k.head_width()),
                [&](Index begin, Index end) {
@@ -84,4 +84,4 @@ inline void execute(Target, Stream, const PackedAttention& k) {
 
 WEIR_END_KERNELS
 
-WEIR_KERNEL(PackedAttention)
+WEIR_KERNEL(PackedAttention<float>)

@@ -1,17 +1,22 @@
 #pragma once
 
+#include "kernels/bf16.h"
 #include "kernels/kernel.h"
 
 // The fused steps of a transformer encoder's forward pass. Sequences are *packed*: their tokens are the rows
 // of one matrix, one sequence after another, with no padding.
+//
+// `T` is the type of the activations: float, or on a GPU also `Bf16`, laid out as `Bf16Matrices` does it.
+// Parameters and arithmetic are fp32.
 
 namespace weir::kernels {
 
 /// out = gelu(x + bias), in the exact form that uses erf.
+template <class T>
 struct BiasGelu {
-  Matrix<const float> x;   ///< [rows, width]
+  Matrix<const T> x;       ///< [rows, width]
   Span<const float> bias;  ///< [width]
-  Matrix<float> out;       ///< [rows, width], which may be x
+  Matrix<T> out;           ///< [rows, width], which may be x
 
   void check() const {
     require(bias.size == x.columns && same_shape(x, out), "GELU of ", x, " and the bias ", bias,
@@ -20,42 +25,55 @@ struct BiasGelu {
   Grid work() const { return {x.rows, x.columns, 4}; }
 };
 
-/// out[r] = layer norm of (x[r] + bias + other[r]), or with `other[picks[r]]`. The first is a residual
-/// connection, and the second adds each token's position to its word.
+/// A matrix's own rows, or those that `picks` names.
+template <class T>
+struct PickedRows {
+  Matrix<const T> table;
+  Span<const Index> picks;  ///< optional
+
+  Index rows() const { return picks ? picks.size : table.rows; }
+  WEIR_ANYWHERE const T* row(Index r) const { return table.row(picks ? picks[r] : r); }
+};
+
+/// out[r] = layer norm of (x[r] + bias + other[r]). That is a residual connection, or with picks, each
+/// token's word and position.
+template <class T>
 struct AddLayerNorm {
-  Matrix<const float> x;      ///< [rows, width]
-  Span<const float> bias;     ///< [width]
-  Matrix<const float> other;  ///< [rows, width], or a table of any length if there are picks
-  Span<const Index> picks;    ///< [rows], optional: each is a row of `other`
-  Span<const float> scale;    ///< [width]: the norm's weight
-  Span<const float> shift;    ///< [width]: the norm's bias
+  PickedRows<T> x;          ///< [rows, width]
+  Span<const float> bias;   ///< [width]
+  PickedRows<T> other;      ///< [rows, width]
+  Span<const float> scale;  ///< [width]: the norm's weight
+  Span<const float> shift;  ///< [width]: the norm's bias
   float epsilon;
-  Matrix<float> out;  ///< [rows, width]
+  Matrix<T> out;  ///< [rows, width]
 
   void check() const {
-    require(
-        other.columns == x.columns && (picks ? picks.size : other.rows) == x.rows && bias.size == x.columns,
-        "cannot add ", x, ", the bias ", bias, " and ", other, " with the picks ", picks);
-    require(scale.size == x.columns && shift.size == x.columns && same_shape(x, out), "layer norm of ", x,
-            " with the weight ", scale, " and the bias ", shift, " does not fit ", out);
+    for (const PickedRows<T>& term : {x, other}) {
+      require(term.rows() == out.rows && term.table.columns == out.columns, term.table, " with the picks ",
+              term.picks, " does not fit ", out);
+    }
+    require(bias.size == out.columns && scale.size == out.columns && shift.size == out.columns, "the bias ",
+            bias, " and the norm's weight ", scale, " and bias ", shift, " do not fit ", out);
   }
-  Tasks work() const { return {x.rows, 4 * x.columns}; }
+  Tasks work() const { return {out.rows, 4 * out.columns}; }
 };
 
 /// softmax(q k' / sqrt(head width)) v, for each head, among the tokens of each sequence.
+template <class T>
 struct PackedAttention {
-  Matrix<const float> qkv;    ///< [tokens, 3 * width]: queries, keys and values, each one head after another
+  Matrix<const T> qkv;        ///< [tokens, 3 * width]: queries, keys and values, each one head after another
   Span<const Index> offsets;  ///< [sequences + 1], ascending from 0 to tokens
+  Index longest;              ///< no sequence has more tokens
   Index heads;
-  Matrix<float> out;                       ///< [tokens, width]
-  Precision precision = Precision::kFp32;  ///< the least that a device may use
+  Matrix<T> out;                           ///< [tokens, width]
+  Precision precision = Precision::kFp32;  ///< the least that a device may use on floats
 
   /// One head of one sequence. Each is [length, head width].
   struct Head {
-    Matrix<const float> queries;
-    Matrix<const float> keys;
-    Matrix<const float> values;
-    Matrix<float> out;
+    Matrix<const T> queries;
+    Matrix<const T> keys;
+    Matrix<const T> values;
+    Matrix<T> out;
   };
 
   WEIR_ANYWHERE Index sequences() const { return offsets.size - 1; }
@@ -74,6 +92,19 @@ struct PackedAttention {
     require(heads > 0 && out.columns > 0 && out.columns % heads == 0, out, " does not divide into ", heads,
             " heads");
   }
+};
+
+/// out[s] = the mean of sequence s, or zeros if it is empty. Only a GPU has it.
+struct SequenceMeans {
+  Matrix<const Bf16> x;       ///< [tokens, width]
+  Span<const Index> offsets;  ///< [sequences + 1], ascending from 0 to tokens
+  Matrix<float> out;          ///< [sequences, width]
+
+  void check() const {
+    require(offsets.size == out.rows + 1 && x.columns == out.columns, "the means of ", x,
+            " with the offsets ", offsets, " do not fit ", out);
+  }
+  Grid work() const { return {out.rows, out.columns}; }
 };
 
 }  // namespace weir::kernels

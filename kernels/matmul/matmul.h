@@ -40,6 +40,12 @@ struct PackedWeight {
   };
 
   std::vector<Part> parts;
+
+  /// For a weight that has one part and never changes. Its memory may then go: a product gives null as its
+  /// data.
+  void forget_sources() {
+    for (Part& part : parts) part.source.data = nullptr;
+  }
 };
 
 /// What a product does to its finished output.

@@ -120,6 +120,7 @@ PackedOperand::PackedOperand(Stream stream, const Operand& b, Precision precisio
   if (found != cache->parts.end()) {
     words_ = found->words;
   } else {
+    require(source.data != nullptr, "a frozen weight was packed for another instruction set");
     pack(stream, b);
     cache->parts.push_back({source, words_});
   }

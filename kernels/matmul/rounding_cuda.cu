@@ -170,3 +170,13 @@ void round_operands(Stream stream, std::initializer_list<Rounding> roundings) {
 }
 
 }  // namespace weir::kernels::gpu::matmul
+
+WEIR_BEGIN_KERNELS
+
+inline void execute(Target, Stream stream, const RoundToBf16& k) {
+  matmul::round_operands(stream, {{{Matrices<const float>{k.values}}, {k.out}}});
+}
+
+WEIR_END_KERNELS
+
+WEIR_KERNEL(RoundToBf16)

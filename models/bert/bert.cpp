@@ -1,15 +1,24 @@
 #include "models/bert/bert.h"
 
-#include "autograd/ops/matmul.h"
+#include <map>
+
+#include "autograd/ops/bert.h"
+#include "autograd/ops/elementwise.h"
 #include "autograd/ops/segment.h"
+#include "engine/backend.h"
+#include "engine/step_graph.h"
+#include "io/safetensors.h"
 
 namespace weir {
+namespace {
+
+constexpr const char* kWords = "embeddings.word_embeddings.weight";
 
 /// Finds tensors under either style of names, and puts them on a device.
-class Bert::Reader {
+class Reader {
  public:
-  Reader(const std::filesystem::path& path, const BertConfig& config, Placement placement)
-      : path_(path), file_(path), config_(config), placement_(placement) {
+  Reader(const std::filesystem::path& path, const BertConfig& model, Placement place)
+      : config(model), placement(place), path_(path), file_(path) {
     for (const std::string& name : file_.names()) {
       for (const char* prefix : {"bert.", "roberta."}) {
         if (name.starts_with(join(prefix, "embeddings."))) prefix_ = prefix;
@@ -25,119 +34,239 @@ class Bert::Reader {
   }
 
   /// The tensors of one shape, stacked along their first dimension.
-  Tensor stacked(const std::vector<std::string>& names, const Shape& shape) {
-    const Tensor values = staged(names, shape);
-    return Tensor::from(placement_.stream, values.shape(),
-                        {values.span().data, values.span().data + values.count()});
-  }
-
-  /// One product for several linear layers that read the same input.
-  Projection projection(std::string_view parent, std::initializer_list<const char*> parts, Index in,
-                        Index out) {
-    const auto names = [&](const char* kind) {
-      std::vector<std::string> all;
-      for (const char* part : parts) all.push_back(join(parent, part, kind));
-      return all;
-    };
-    Projection made{.bias = stacked(names(".bias"), {out}), .precision = placement_.precision};
-    if (placement_.stream.is_cpu()) {
-      made.weight = staged(names(".weight"), {out, in});
-      linear(made.weight.new_zeros({1, in}), {made.weight, made.precision, &made.packed});
-    } else {
-      made.weight = stacked(names(".weight"), {out, in});
-    }
-    return made;
-  }
-
-  Norm norm(std::string_view parent) {
-    const auto part = [&](const char* name, const char* old_name) {
-      const bool old = file_.contains(join(prefix_, parent, "LayerNorm.", old_name));
-      return stacked({join(parent, "LayerNorm.", old ? old_name : name)}, {config_.width});
-    };
-    return {part("weight", "gamma"), part("bias", "beta"), config_.epsilon};
-  }
-
-  Layer layer(Index number) {
-    file_ = io::SafetensorsFile(path_);  // lets go of the pages that earlier layers were read from
-    const std::string at = join("encoder.layer.", number, ".");
-    const Index width = config_.width;
-    return {.qkv = projection(at + "attention.self.", {"query", "key", "value"}, width, width),
-            .attention_out = projection(at, {"attention.output.dense"}, width, width),
-            .attention_norm = norm(at + "attention.output."),
-            .expand = projection(at, {"intermediate.dense"}, width, config_.inner_width),
-            .contract = projection(at, {"output.dense"}, config_.inner_width, width),
-            .output_norm = norm(at + "output.")};
-  }
-
- private:
-  /// The same as `stacked`, but in CPU memory that the next call overwrites.
-  Tensor staged(const std::vector<std::string>& names, const Shape& shape) {
+  Tensor stacked(const std::vector<std::string>& names, const Shape& shape) const {
     for (const std::string& name : names) checked(name, shape);
-    const Shape whole = shape.with(0, std::ssize(names) * shape[0]);
-    if (!staging_ || staging_.count() < whole.count()) staging_ = Tensor::empty(Stream(), {whole.count()});
-    float* next = staging_.span().data;
+    const Tensor values = Tensor::empty(Stream(), shape.with(0, std::ssize(names) * shape[0]));
+    float* next = values.span().data;
     for (const std::string& name : names) {
       file_.read(join(prefix_, name), shape, {next, next + shape.count()});
       next += shape.count();
     }
-    return staging_.column_range(0, whole.count()).view(whole);
+    return values.to(placement.stream);
   }
 
+  Norm norm(std::string_view parent) const {
+    const auto part = [&](const char* name, const char* old_name) {
+      const bool old = file_.contains(join(prefix_, parent, "LayerNorm.", old_name));
+      return stacked({join(parent, "LayerNorm.", old ? old_name : name)}, {config.width});
+    };
+    return {part("weight", "gamma"), part("bias", "beta"), config.epsilon};
+  }
+
+  /// Lets go of the pages that were read so far.
+  void reopen() { file_ = io::SafetensorsFile(path_); }
+
+  BertConfig config;
+  Placement placement;
+
+ private:
   std::filesystem::path path_;
   io::SafetensorsFile file_;
-  BertConfig config_;
-  Placement placement_;
   std::string prefix_;
-  Tensor staging_;
 };
 
-Bert::Bert(const std::filesystem::path& weights, const BertConfig& config, Placement placement)
-    : config_(config), placement_(placement), file_(weights) {
+/// All of the model but its table of words. `Values` is the type of its activations.
+template <class Values>
+class Layers {
+ public:
+  explicit Layers(Reader& read)
+      : config_(read.config),
+        precision_(read.placement.precision),
+        positions_(
+            read.stacked({"embeddings.position_embeddings.weight"}, {config_.positions, config_.width})),
+        first_type_(
+            read.stacked({"embeddings.token_type_embeddings.weight"}, {config_.token_types, config_.width})
+                .row_range(0, 1)),
+        embedding_norm_(read.norm("embeddings.")) {
+    for (Index number = 0; number < config_.layers; ++number) layers_.push_back(read_layer(read, number));
+  }
+
+  std::vector<Index> positions_of(const PackedTokens& tokens) const {
+    std::vector<Index> positions;
+    positions.reserve(tokens.ids.size());
+    for (std::size_t text = 1; text < tokens.offsets.size(); ++text) {
+      Index last = config_.padding_id;
+      for (Index token = tokens.offsets[text - 1]; token < tokens.offsets[text]; ++token)
+        positions.push_back(tokens.ids[token] == config_.padding_id ? config_.padding_id : ++last);
+      require(last < config_.positions, "a text is longer than the model's ", config_.max_tokens(),
+              " tokens");
+    }
+    return positions;
+  }
+
+  /// `picks` are each token's row of `words`, and its position. Where a fused op follows a product, that op
+  /// adds the bias.
+  Values operator()(const Values& words, const Picks& picks, const Sequences& texts) const {
+    Values x = add_layer_norm(words, first_type_, positions_, embedding_norm_, picks);
+    for (const Layer& layer : layers_) {
+      const Values context =
+          packed_attention(frozen_linear(x, layer.qkv, layer.qkv_bias), texts, config_.heads, precision_);
+      x = add_layer_norm(frozen_linear(context, layer.attention_out), layer.attention_out_bias, x,
+                         layer.attention_norm);
+      const Values inner = bias_gelu(frozen_linear(x, layer.expand), layer.expand_bias);
+      x = add_layer_norm(frozen_linear(inner, layer.contract), layer.contract_bias, x, layer.output_norm);
+    }
+    return x;
+  }
+
+ private:
+  static constexpr bool kFloats = std::is_same_v<Values, Tensor>;
+  using Weights = std::conditional_t<kFloats, FrozenWeight, Bf16Tensor>;
+
+  struct Layer {
+    Weights qkv;  ///< one product for the three
+    Values qkv_bias;
+    Weights attention_out;
+    Tensor attention_out_bias;
+    Norm attention_norm;
+    Weights expand;
+    Tensor expand_bias;
+    Weights contract;
+    Tensor contract_bias;
+    Norm output_norm;
+  };
+
+  Layer read_layer(Reader& read, Index number) const {
+    read.reopen();
+    const std::string at = join("encoder.layer.", number, ".");
+    const auto stacked = [&](std::vector<std::string> names, const char* kind, const Shape& shape) {
+      for (std::string& name : names) name = join(at, name, kind);
+      return read.stacked(names, shape);
+    };
+    const auto bias = [&](const std::vector<std::string>& names, Index out) {
+      return stacked(names, ".bias", {out});
+    };
+    const auto weight = [&](const std::vector<std::string>& names, Index out, Index in) {
+      if constexpr (kFloats) {
+        return FrozenWeight(stacked(names, ".weight", {out, in}), precision_);
+      } else {
+        return Bf16Tensor(stacked(names, ".weight", {out, in}));
+      }
+    };
+    const std::vector<std::string> qkv{"attention.self.query", "attention.self.key", "attention.self.value"};
+    const Index width = config_.width;
+    const Index inner = config_.inner_width;
+    return {.qkv = weight(qkv, width, width),
+            .qkv_bias = Values(bias(qkv, width)),
+            .attention_out = weight({"attention.output.dense"}, width, width),
+            .attention_out_bias = bias({"attention.output.dense"}, width),
+            .attention_norm = read.norm(at + "attention.output."),
+            .expand = weight({"intermediate.dense"}, inner, width),
+            .expand_bias = bias({"intermediate.dense"}, inner),
+            .contract = weight({"output.dense"}, width, inner),
+            .contract_bias = bias({"output.dense"}, width),
+            .output_norm = read.norm(at + "output.")};
+  }
+
+  BertConfig config_;
+  Precision precision_;
+  Values positions_;
+  Tensor first_type_;  ///< [width]: every token is of the first type
+  Norm embedding_norm_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace
+
+/// The table of words, most of a multilingual model, stays in its file: a batch reads only its own rows.
+class Bert::InFp32 {
+ public:
+  InFp32(const std::filesystem::path& path, Reader& read)
+      : stream_(read.placement.stream),
+        width_(read.config.width),
+        file_(path),
+        words_(read.checked(kWords, {read.config.vocabulary, width_})),
+        layers_(read) {}
+
+  Tensor embed(const PackedTokens& tokens) const {
+    const Sequences texts = Sequences::from_offsets(stream_, tokens.offsets);
+    const Tensor words = Tensor::from(stream_, {texts.tokens, width_}, file_.rows(words_, tokens.ids));
+    const Picks picks{.of_other = Tensor::from(stream_, layers_.positions_of(tokens))};
+    return segment_reduce(layers_(words, picks, texts), Groups::from_offsets(stream_, tokens.offsets),
+                          Reduce::kMean);
+  }
+
+ private:
+  Stream stream_;
+  Index width_;
+  io::SafetensorsFile file_;
+  std::string words_;
+  Layers<Tensor> layers_;
+};
+
+/// On a GPU with bf16. The table of words is there too, since copying a batch's rows would move as much as 50
+/// MB.
+class Bert::InBf16 {
+ public:
+  explicit InBf16(Reader& read)
+      : words_(read.stacked({kWords}, {read.config.vocabulary, read.config.width})), layers_(read) {}
+
+  Tensor embed(const PackedTokens& tokens) {
+    for (const Index id : tokens.ids)
+      require(id >= 0 && id < words_.matrix().rows, "the text model has no token ", id);
+    if (tokens.offsets.size() == 2 && !tokens.ids.empty()) return replay(tokens);
+    const Stream stream = words_.stream();
+    const Sequences texts = Sequences::from_offsets(stream, tokens.offsets);
+    return forward({Tensor::from(stream, tokens.ids), Tensor::from(stream, layers_.positions_of(tokens))},
+                   texts);
+  }
+
+ private:
+  /// One text is bound by its launches, so it is padded to one of a few sizes that each have a graph.
+  static constexpr Index kSizeStep = 32;
+
+  /// The padding is a second text, whose mean is dropped.
+  struct Replay {
+    Replay(const InBf16& model, Index size)
+        : input(Tensor::empty(model.words_.stream(), {2 * size + 3}, DType::kIndex)),
+          means(input.new_empty({2, model.words_.matrix().columns})),
+          graph(input.stream(), [this, &model, size] {
+            assign(means, model.forward({input.column_range(0, size), input.column_range(size, size)},
+                                        {input.column_range(2 * size, 3), size, size}));
+          }) {}
+
+    Tensor input;  ///< the ids, the positions and the offsets, for one copy
+    Tensor means;
+    StepGraph graph;
+  };
+
+  Tensor forward(const Picks& picks, const Sequences& texts) const {
+    return sequence_means(layers_(words_, picks, texts), texts);
+  }
+
+  Tensor replay(const PackedTokens& text) {
+    const Index length = std::ssize(text.ids);
+    const Index size = round_up(length, kSizeStep);
+    std::vector<Index> input(2 * size);
+    std::ranges::copy(text.ids, input.begin());
+    std::ranges::copy(layers_.positions_of(text), input.begin() + size);
+    input.insert(input.end(), {0, length, size});
+    Replay& chosen = replays_.try_emplace(size, *this, size).first->second;
+    chosen.input.upload(input);
+    chosen.graph.run();
+    return 1.0F * chosen.means.row_range(0, 1);  // a copy, which the next text leaves alone
+  }
+
+  Bf16Tensor words_;
+  Layers<Bf16Tensor> layers_;
+  std::map<Index, Replay> replays_;
+};
+
+Bert::Bert(const std::filesystem::path& weights, const BertConfig& config, Placement placement) {
   Reader read(weights, config, placement);
-  words_ = read.checked("embeddings.word_embeddings.weight", {config.vocabulary, config.width});
-  positions_ = read.stacked({"embeddings.position_embeddings.weight"}, {config.positions, config.width});
-  first_type_ = read.stacked({"embeddings.token_type_embeddings.weight"}, {config.token_types, config.width})
-                    .row_range(0, 1);
-  embedding_norm_ = read.norm("embeddings.");
-  for (Index number = 0; number < config.layers; ++number) layers_.push_back(read.layer(number));
+  const Stream stream = placement.stream;
+  if (!stream.is_cpu() && placement.precision == Precision::kBf16 && stream.backend().has_bf16()) {
+    in_bf16_ = std::make_shared<InBf16>(read);
+  } else {
+    in_fp32_ = std::make_shared<InFp32>(weights, read);
+  }
+  // The fp32 values that were packed or rounded.
+  stream.backend().pool()->trim();
+  cpu_backend().pool()->trim();
 }
 
 Tensor Bert::embed(const PackedTokens& tokens) const {
-  const Groups texts = Groups::from_offsets(placement_.stream, tokens.offsets);
-  Tensor x = embed_tokens(tokens);
-  for (const Layer& layer : layers_) x = encode(layer, x, texts);
-  return segment_reduce(x, texts, Reduce::kMean);
-}
-
-Tensor Bert::embed_tokens(const PackedTokens& tokens) const {
-  std::vector<Index> positions;
-  for (std::size_t text = 1; text < tokens.offsets.size(); ++text) {
-    Index last = config_.padding_id;
-    for (Index token = tokens.offsets[text - 1]; token < tokens.offsets[text]; ++token)
-      positions.push_back(tokens.ids[token] == config_.padding_id ? config_.padding_id : ++last);
-    require(last < config_.positions, "a text is longer than the model's ", config_.max_tokens(), " tokens");
-  }
-  const Stream stream = placement_.stream;
-  const Tensor words =
-      Tensor::from(stream, {std::ssize(tokens.ids), config_.width}, file_.rows(words_, tokens.ids));
-  return add_layer_norm(words, first_type_, positions_, embedding_norm_, Tensor::from(stream, positions));
-}
-
-// Where a fused op follows a product, that op adds the bias.
-Tensor Bert::encode(const Layer& layer, const Tensor& x, const Groups& texts) const {
-  const Tensor context =
-      packed_attention(layer.qkv(x, layer.qkv.bias), texts, config_.heads, placement_.precision);
-  const Tensor attended =
-      add_layer_norm(layer.attention_out(context), layer.attention_out.bias, x, layer.attention_norm);
-  const Tensor inner = bias_gelu(layer.expand(attended), layer.expand.bias);
-  return add_layer_norm(layer.contract(inner), layer.contract.bias, attended, layer.output_norm);
-}
-
-Tensor Bert::Projection::operator()(const Tensor& x, const Tensor& added) const {
-  kernels::PackedWeight used = packed;
-  Tensor out = linear(x, {weight, precision, &used}, added);
-  require(used.parts.size() == packed.parts.size(), "the text model was loaded for another instruction set");
-  return out;
+  return in_bf16_ ? in_bf16_->embed(tokens) : in_fp32_->embed(tokens);
 }
 
 }  // namespace weir

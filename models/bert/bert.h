@@ -1,11 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <vector>
 
-#include "autograd/ops/bert.h"
-#include "autograd/parameters.h"
-#include "io/safetensors.h"
+#include "engine/tensor.h"
 #include "models/bert/config.h"
 #include "models/detector.h"
 
@@ -31,43 +30,12 @@ class Bert {
   Tensor embed(const PackedTokens& tokens) const;
 
  private:
-  class Reader;
+  class InFp32;
+  class InBf16;
 
-  /// A linear layer. The CPU keeps only its packed copy, which halves the model's memory or better. There,
-  /// `weight` gives the shape alone.
-  struct Projection {
-    Tensor weight;  ///< [out, in]
-    Tensor bias;
-    Precision precision;
-    kernels::PackedWeight packed;
-
-    /// x weight' + added
-    Tensor operator()(const Tensor& x, const Tensor& added = {}) const;
-  };
-
-  struct Layer {
-    Projection qkv;
-    Projection attention_out;
-    Norm attention_norm;
-    Projection expand;
-    Projection contract;
-    Norm output_norm;
-  };
-
-  Tensor embed_tokens(const PackedTokens& tokens) const;
-  Tensor encode(const Layer& layer, const Tensor& x, const Groups& texts) const;
-
-  BertConfig config_;
-  Placement placement_;
-
-  // The table of words, most of a multilingual model, stays in its file: a batch reads only its own rows.
-  io::SafetensorsFile file_;
-  std::string words_;
-
-  Tensor positions_;
-  Tensor first_type_;  ///< [width]: every token is of the first type
-  Norm embedding_norm_;
-  std::vector<Layer> layers_;
+  // One of the two, by the type of the activations.
+  std::shared_ptr<const InFp32> in_fp32_;
+  std::shared_ptr<InBf16> in_bf16_;
 };
 
 }  // namespace weir

@@ -67,6 +67,43 @@ TEST_P(Wrappers, MmaMultipliesInTheStatedLayout) {
   EXPECT_TRUE(near(sum, expected.values, 0));
 }
 
+TEST_P(Wrappers, LdmatrixDealsInTheStatedLayout) {
+  WEIR_NEEDS_SM(80);
+  const Array rows = tabulate({32, 8}, [](Index i) { return i; });
+  for (const bool transposed : {false, true}) {
+    const Tensor out = filled({32, 8}, NAN);
+    probe_matrix_load(stream, to_tensor(stream, rows).matrix(), transposed, out.matrix());
+    const Array expected = tabulate({32, 8}, [&](Index i) {
+      const Index matrix = i % 8 / 2;
+      const Index group = i / 8 / 4;
+      const Index along = i / 8 % 4 * 2 + i % 2;
+      return transposed ? rows(8 * matrix + along, group) : rows(8 * matrix + group, along);
+    });
+    EXPECT_TRUE(near(out, expected.values, 0)) << (transposed ? "transposed" : "plain");
+  }
+}
+
+TEST_P(Wrappers, CpAsyncCopiesOrZeroesByTheWait) {
+  WEIR_NEEDS_SM(80);
+  const Array rows = tabulate({32, 8}, [](Index i) { return i + 1; });
+  const Tensor early = filled({32, 8}, 0);
+  const Tensor out = filled({32, 8}, NAN);
+  probe_async_copy(stream, to_tensor(stream, rows).matrix(), early.matrix(), out.matrix());
+  EXPECT_TRUE(near(out, tabulate({32, 8}, [&](Index i) { return i / 8 % 3 == 0 ? 0 : rows[i]; }).values, 0));
+  if (kEmulated) {
+    EXPECT_THAT(early.to_vector(), ::testing::Each(::testing::IsNan()));
+  }
+}
+
+TEST_P(Wrappers, OneBlockArrivesLastAndSeesAllTheOthers) {
+  const Tensor out = filled({2}, 0);
+  for (const Index blocks : {1, 300, 7}) {  // each launch must leave the counter at zero
+    probe_last_block(stream, blocks, out.span());
+    EXPECT_EQ(out.to_vector()[0], blocks * (blocks - 1) / 2);
+  }
+  EXPECT_EQ(out.to_vector()[1], 3);
+}
+
 TEST_P(Wrappers, ClusterBarrierOrdersItsBlocks) {
   WEIR_NEEDS_SM(90);
   expect_cluster_lists(probe_cluster_barrier);

@@ -4,11 +4,17 @@
 #include "engine/backend.h"
 #include "io/text.h"
 #include "io/tokenizers/tokenizer.h"
+#include "models/bert/bert.h"
 #include "models/bert/embed_lines.h"
+#include "tests/harness/cases.h"
 #include "tests/harness/devices.h"
 #include "tests/harness/support.h"
 #include "tests/harness/tiny_bert.h"
 #include "tests/ops/bert_reference.h"
+
+#ifdef WEIR_EMULATED
+#include <weir_emulator.h>
+#endif
 
 namespace weir::test {
 namespace {
@@ -103,6 +109,35 @@ TEST_P(Encoder, MatchesAFloat64Model) {
     EXPECT_TRUE(near(embed({Stream(GetParam()), Precision::kBf16}), expected, 0.03));
     EXPECT_TRUE(embed({Stream(GetParam())}, {}).empty());
   }
+}
+
+// On a GPU, the first text of a size runs as it is, the second is captured, and the rest replay.
+TEST_P(Encoder, EmbedsOneTextAfterAnotherWithHeadsOf32) {
+  bert.width = 64;
+  bert.write(folder());
+  const Bert model(path("model.safetensors"), BertConfig::read(folder()),
+                   {Stream(GetParam()), Precision::kBf16});
+  std::vector<std::vector<Index>> texts;
+  std::vector<Tensor> embeddings;
+  for (const Index length : {5, 32, 33, 1, 20}) {
+    texts.push_back(random_indices(length, 0, 190, length));
+    PackedTokens tokens;
+    tokens.add(texts.back());
+#ifdef WEIR_EMULATED
+    const emulator::Counters before = emulator::counters();
+#endif
+    embeddings.push_back(model.embed(tokens));
+#ifdef WEIR_EMULATED
+    if (length == 20 && GetParam() == Device::kCuda && Stream(GetParam()).backend().has_bf16()) {
+      EXPECT_EQ(emulator::counters().graph_launches - before.graph_launches, 1);
+      EXPECT_EQ(emulator::counters().host_copies - before.host_copies, 1);
+      EXPECT_EQ(emulator::counters().launches - before.launches, 1);
+    }
+#endif
+  }
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    EXPECT_TRUE(near(embeddings[i], reference_embedding(bert, texts[i]), 0.06)) << "text " << i;
+  EXPECT_TRUE(fails_with([&] { model.embed({{999}, {0, 1}}); }, "999"));
 }
 
 WEIR_ON_EACH_DEVICE(Encoder);

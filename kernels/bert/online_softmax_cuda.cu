@@ -1,18 +1,19 @@
-// Attention with an online softmax: keys and values pass through shared memory a tile at a time, and each
+// Rung two, an online softmax: keys and values pass through shared memory a tile at a time, and each
 // query keeps a running maximum, total and output, so no [length, length] matrix exists.
 //
 //   block   32 queries of one head of one sequence
 //   warp    8 of those queries, so that each value read from shared memory serves 8 products
 //   thread  one key of the tile while scoring, and then every 32nd column of the output
 
-#include "kernels/bert/bert.h"
-#include "kernels/portable.h"
+#include "kernels/bert/paths_cuda.h"
+#include "kernels/ladder.h"
 
-WEIR_BEGIN_KERNELS
+namespace weir::kernels::gpu::bert {
+namespace {
 
-inline constexpr int kTileTokens = kWarpSize;
-inline constexpr int kWarpQueries = 8;
-inline constexpr int kAttentionThreads = kTileTokens / kWarpQueries * kWarpSize;
+constexpr int kTileTokens = kWarpSize;
+constexpr int kWarpQueries = 8;
+constexpr int kAttentionThreads = kTileTokens / kWarpQueries * kWarpSize;
 
 /// A block's shared memory, for heads of up to `Width` columns.
 template <int Width>
@@ -24,12 +25,13 @@ struct AttentionTiles {
 };
 
 /// The rows from `first` on, with zeros for rows and columns that `from` lacks.
-template <int Width, int Stride>
-WEIR_INLINE void load_tile(Matrix<const float> from, Index first, float (&tile)[kTileTokens][Stride]) {
+template <int Width, int Stride, class T>
+WEIR_INLINE void load_tile(Matrix<const T> from, Index first, float (&tile)[kTileTokens][Stride]) {
   for (int i = static_cast<int>(threadIdx.x); i < kTileTokens * Width; i += kAttentionThreads) {
     const int row = i / Width;
     const int column = i % Width;
-    tile[row][column] = first + row < from.rows && column < from.columns ? from(first + row, column) : 0;
+    tile[row][column] =
+        first + row < from.rows && column < from.columns ? widen(from(first + row, column)) : 0;
   }
 }
 
@@ -37,21 +39,6 @@ WEIR_INLINE float4 load_four(const float* values) { return *reinterpret_cast<con
 
 WEIR_INLINE void add_dot(float& sum, float4 a, float4 b) {
   sum = fmaf(a.x, b.x, fmaf(a.y, b.y, fmaf(a.z, b.z, fmaf(a.w, b.w, sum))));
-}
-
-/// Tiles of queries are numbered so that a sequence's first follows from its offset alone. That leaves at
-/// most one idle number per sequence, however uneven the lengths.
-WEIR_INLINE Index first_tile(const PackedAttention& k, Index sequence) {
-  return k.offsets[sequence] / kTileTokens + sequence;
-}
-
-WEIR_INLINE Index sequence_of_tile(const PackedAttention& k, Index tile) {
-  Index low = 0;
-  for (Index high = k.sequences(); high - low > 1;) {
-    const Index middle = (low + high) / 2;
-    (first_tile(k, middle) <= tile ? low : high) = middle;
-  }
-  return low;
 }
 
 /// A thread's share of the running softmax of its warp's queries.
@@ -108,27 +95,26 @@ struct RunningSoftmax {
     }
   }
 
-  WEIR_INLINE void store(Matrix<float> to) const {
+  template <class T>
+  WEIR_INLINE void store(Matrix<T> to) const {
 #pragma unroll
     for (int q = 0; q < kWarpQueries; ++q) {
       const float share = 1 / across_warp(total[q], [](float a, float b) { return a + b; });
 #pragma unroll
       for (int c = 0; c < kColumns; ++c) {
         const int column = c * kWarpSize + lane();
-        if (query(q) < to.rows && column < to.columns) to(query(q), column) = out[q][c] * share;
+        if (query(q) < to.rows && column < to.columns) narrow(to(query(q), column), out[q][c] * share);
       }
     }
   }
 };
 
-template <int Width>
-__global__ void __launch_bounds__(kAttentionThreads) attend(const __grid_constant__ PackedAttention k) {
-  const Index tile = blockIdx.x / k.heads;
-  const Index sequence = sequence_of_tile(k, tile);
-  const PackedAttention::Head head = k.head(sequence, blockIdx.x % k.heads);
-  const Index length = head.out.rows;
-  const Index first_query = (tile - first_tile(k, sequence)) * kTileTokens;
-  if (first_query >= length) return;
+template <int Width, class T>
+__global__ void __launch_bounds__(kAttentionThreads) attend(const __grid_constant__ PackedAttention<T> k) {
+  const QueryTile<T, kTileTokens> own(k);
+  if (own.is_idle()) return;
+  const auto& [head, first_query] = own;
+  const Index length = own.length();
 
   auto& tiles = *shared_memory<AttentionTiles<Width>>();
   const float scale = 1 / sqrtf(static_cast<float>(head.out.columns));
@@ -149,13 +135,17 @@ __global__ void __launch_bounds__(kAttentionThreads) attend(const __grid_constan
   if (has_queries) softmax.store(head.out.row_range(first_query, length - first_query));
 }
 
-template <int Width>
-void launch_attention(Stream stream, const PackedAttention& k) {
-  const Index tiles = k.out.rows / kTileTokens + k.sequences();
-  launch(attend<Width>, {tiles * k.heads, kAttentionThreads, sizeof(AttentionTiles<Width>)}, stream, k);
+template <int Width, class T>
+void launch_attention(Stream stream, const PackedAttention<T>& k) {
+  launch(attend<Width, T>,
+         {QueryTile<T, kTileTokens>::blocks(k), kAttentionThreads, sizeof(AttentionTiles<Width>)}, stream, k);
 }
 
-inline void execute(Target, Stream stream, const PackedAttention& k) {
+}  // namespace
+
+template <class T>
+void online_softmax(Stream stream, const PackedAttention<T>& k) {
+  PathLog::note("bert/online_softmax");
   const Index width = k.head_width();
   require(width <= 128, "a head of ", width,
           " columns is too wide for attention on a GPU, which takes up to 128");
@@ -168,6 +158,17 @@ inline void execute(Target, Stream stream, const PackedAttention& k) {
   }
 }
 
+template void online_softmax(Stream, const PackedAttention<float>&);
+template void online_softmax(Stream, const PackedAttention<Bf16>&);
+
+}  // namespace weir::kernels::gpu::bert
+
+WEIR_BEGIN_KERNELS
+
+inline void execute(Target, Stream stream, const PackedAttention<float>& k) {
+  bert::online_softmax(stream, k);
+}
+
 WEIR_END_KERNELS
 
-WEIR_KERNEL(PackedAttention)
+WEIR_KERNEL(PackedAttention<float>)
