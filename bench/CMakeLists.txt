@@ -1,4 +1,25 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp families/*.cpp)
+if(NOT WEIR_CUDA_MODE)
+  list(FILTER sources EXCLUDE REGEX "/gpu.cpp$")
+endif()
 add_executable(weir-bench ${sources})
 target_include_directories(weir-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(weir-bench PRIVATE weir::models weir_ladder benchmark::benchmark)
+target_link_libraries(weir-bench PRIVATE weir_app weir_ladder benchmark::benchmark hwy::hwy)
+
+# Built for each CPU instruction set, as the kernels are.
+get_target_property(definitions weir_kernels COMPILE_DEFINITIONS)
+set_source_files_properties(multiply_adds_cpu.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HWY_TARGET_INCLUDE=\"bench/multiply_adds_cpu.cpp\";${definitions}" COMPILE_OPTIONS -O3)
+
+# Each peer that third_party/ found.
+foreach(peer cusparse cudnn onednn)
+  if(TARGET weir_peer_${peer})
+    target_sources(weir-bench PRIVATE libraries/${peer}.cpp)
+    target_link_libraries(weir-bench PRIVATE weir_peer_${peer})
+  endif()
+endforeach()
+
+if(WEIR_TESTS)
+  add_test(NAME Bench.EveryRowPassesItsCheck COMMAND weir-bench --tiny --benchmark_min_time=0.0001)
+  set_tests_properties(Bench.EveryRowPassesItsCheck PROPERTIES LABELS bench FAIL_REGULAR_EXPRESSION "differs from")
+endif()

@@ -27,6 +27,13 @@ class Rung {
     all()[name] = this;
   }
 
+  /// Of every rung that this program links, sorted.
+  static std::vector<std::string> names() {
+    std::vector<std::string> found;
+    for (const auto& [name, rung] : all()) found.emplace_back(name);
+    return found;
+  }
+
  private:
   friend class ScopedRung;
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/stream.h"
+
+// All that weir-bench asks of CUDA itself. Only a build with CUDA defines these.
+
+namespace weir::bench {
+
+double seconds_between_events(Stream stream, const std::function<void()>& work);
+
+void copy_on_gpu(Stream stream, void* to, const void* from, Index bytes);
+
+/// out = operand operand', by cuBLAS. Both are [size, size], and the operand is stored in `precision`.
+void square_on_gpu(Stream stream, const void* operand, Precision precision, Index size, float* out);
+
+}  // namespace weir::bench
