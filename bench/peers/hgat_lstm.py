@@ -9,14 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from pyg import GATConv, scatter
 from window_batch import WindowBatch
-
-# Importing PyG 2.8 calls torch.jit.script, which PyTorch 2.16 lacks, on two classes that are not used here.
-if not hasattr(torch.jit, "script"):
-    torch.jit.script = lambda definition: definition
-
-from torch_geometric.nn import GATConv
-from torch_geometric.utils import scatter, to_dense_batch
 
 EPSILON = 1e-6
 LINK_WEIGHT = 0.01
@@ -115,8 +109,10 @@ class GraphEncoder(nn.Module):
         nodes = self.input(torch.cat([leaving, arriving, batch.degrees], dim=1))
         nodes = functional.elu(self.gat1(nodes, batch.edge_index))
 
-        windows, most_nodes, _ = batch.adjacency.shape
-        padded, mask = to_dense_batch(nodes, batch.node_windows, max_num_nodes=most_nodes, batch_size=windows)
+        # PyG's to_dense_batch copies from the host, which a CUDA graph cannot capture.
+        mask = batch.node_mask
+        padded = nodes.new_zeros(mask.numel(), nodes.size(1)).index_copy(0, batch.node_places, nodes)
+        padded = padded.unflatten(0, mask.shape)
         clusters, adjacency, link1 = self.pool1(padded, batch.adjacency, mask)
         clusters, adjacency, link2 = self.pool2(functional.elu(self.gat2(clusters, adjacency)), adjacency)
         return nodes, functional.elu(self.gat3(clusters, adjacency)), link1 + link2
@@ -160,6 +156,18 @@ class CrossAttention(nn.Module):
         return self.output(attended.flatten(1))
 
 
+class FoldedCrossAttention(CrossAttention):
+    """Weir's shortcut, for the tuned peer: the one query is projected in place of every key and value."""
+
+    def forward(self, query: Tensor, keys: Tensor, mask: Tensor | None = None) -> Tensor:
+        key, value = (weight.unflatten(0, (self.heads, -1)) for weight in (self.key, self.value))
+        heads = self.query(query).unflatten(1, (self.heads, -1)) / math.sqrt(key.size(1))
+        scores = torch.einsum("bhd,hdk->bhk", heads, key) @ keys.mT
+        if mask is not None:
+            scores = scores.masked_fill(~mask[:, None], -math.inf)
+        return self.output(torch.einsum("bhk,hdk->bhd", scores.softmax(-1) @ keys, value).flatten(1))
+
+
 class Head(nn.Module):
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
@@ -171,8 +179,11 @@ class Head(nn.Module):
 
 
 class HgatLstm(nn.Module):
-    def __init__(self, settings: Settings, code_widths: list[int], numbers: int, classes: int) -> None:
+    def __init__(
+        self, settings: Settings, code_widths: list[int], numbers: int, classes: int, *, folded: bool = False
+    ) -> None:
         super().__init__()
+        cross_attention = FoldedCrossAttention if folded else CrossAttention
         graph_width, step_width = settings.graph_width3, 2 * settings.lstm_width
         self.stem = Stem(code_widths, numbers, settings.stem_width)
         self.graph = GraphEncoder(settings)
@@ -183,8 +194,8 @@ class HgatLstm(nn.Module):
             if name.startswith("bias_hh"):  # Weir has one bias per gate
                 parameter.requires_grad_(False).zero_()
         self.temporal = TemporalAttention(step_width, settings.temporal_width)
-        self.graph_to_steps = CrossAttention(graph_width, step_width, settings)
-        self.steps_to_graph = CrossAttention(step_width, graph_width, settings)
+        self.graph_to_steps = cross_attention(graph_width, step_width, settings)
+        self.steps_to_graph = cross_attention(step_width, graph_width, settings)
         self.edge = nn.Linear(2 * self.graph.node_width + settings.stem_width, graph_width)
         self.graph_norm = nn.LayerNorm(graph_width)
         self.sequence_norm = nn.LayerNorm(step_width)

@@ -1,45 +1,56 @@
-"""The PyTorch side of `compare.py`: steady steps on random flows, shaped as in `bench/steps.cpp`.
+"""Whole steps in PyTorch, on random flows shaped as in `bench/steps.cpp`.
 
-Batches are built beforehand, which favours the peer: Weir's times include making them. Only TriFusion's
-scoring starts where Weir's does, from positions and host numbers.
+One batch is built beforehand and repeated, which favours the peer: Weir's times include making theirs. Only
+TriFusion's scoring starts where Weir's does, from positions and host numbers.
 """
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from itertools import cycle
+from dataclasses import fields, replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 import hgat_lstm
 import trifusion
+from job import Form, Job, Peer, Task
 from window_batch import Flows, WindowBatch, make_batch, random_positions
 
-NUMBERS = 38
 CATEGORY_WIDTHS = [4, 65, 12]
-QUANTILE_WIDTHS, MINMAX_WIDTHS = [6] * NUMBERS + CATEGORY_WIDTHS, [1] * NUMBERS + CATEGORY_WIDTHS
-CLASSES, UNSEEN_CLASSES, TEXT_WIDTH = 5, 35, 768
+QUANTILE_WIDTH = 6  # the columns of a number's code
+UNSEEN_CLASSES, TEXT_WIDTH = 35, 768
 WINDOW_HOSTS = 21  # a window of 32 flows then has about 19 nodes
 NETWORK_HOSTS = 1400
-DISTINCT_BATCHES = 4
 
 # In flows. A CPU is fastest while they stay in its cache, and a GPU needs more to be kept busy.
 SCORED_AT_ONCE = {"hgat-lstm": {"cpu": 1024, "cuda": 16384}, "trifusion": {"cpu": 2048, "cuda": 262144}}
 
-
-@dataclass(frozen=True)
-class Job:
-    run: Callable[[], Tensor]  # one round; its result must be finite
-    flows: int
+Settings = TypeVar("Settings", hgat_lstm.Settings, trifusion.Settings)
 
 
-def random_flows(count: int, code_widths: list[int], hosts: int) -> Flows:
+def read_settings(task: Task, defaults: Settings) -> Settings:
+    names = {field.name.rstrip("_"): field for field in fields(defaults)}
+    for key, value in task.settings.items():
+        if key not in names:
+            raise ValueError(f"the peer has no setting {key}")
+        convert: Callable[[str], object] = int if names[key].type is int else float
+        defaults = replace(defaults, **{names[key].name: convert(value)})  # type: ignore[arg-type]
+    return defaults
+
+
+def numbers_of(task: Task) -> int:
+    return task.features - len(CATEGORY_WIDTHS)
+
+
+def code_widths(task: Task, number_width: int) -> list[int]:
+    return [number_width] * numbers_of(task) + CATEGORY_WIDTHS
+
+
+def random_flows(task: Task, count: int, number_width: int, hosts: int) -> Flows:
     sources = 2 * hosts // 7
     return Flows(
-        positions=random_positions(count, code_widths, NUMBERS),
-        labels=torch.randint(CLASSES, (count,)),
+        positions=random_positions(count, code_widths(task, number_width), numbers_of(task)),
+        labels=torch.randint(task.classes, (count,)),
         sources=torch.randint(sources, (count,)),
         destinations=torch.randint(sources, hosts, (count,)),
         bytes=10 * torch.rand(count),
@@ -48,123 +59,117 @@ def random_flows(count: int, code_widths: list[int], hosts: int) -> Flows:
     )
 
 
-def training(
-    model: nn.Module, loss_of_next: Callable[[], Tensor], device: str, precision: str
-) -> Callable[[], Tensor]:
-    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], lr=1e-3, fused=True)
+def training(task: Task, form: Form, model: nn.Module, loss_of_batch: Callable[[], Tensor]) -> Job:
+    learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.Adam(learned, lr=1e-3, fused=True, capturable=task.device == "cuda")
+    loss_of_batch = form.maybe_compiled(loss_of_batch)
 
-    def step() -> Tensor:
-        with torch.autocast(device, torch.bfloat16, enabled=precision == "bf16"):
-            loss = loss_of_next()
+    def step() -> list[Tensor]:
         optimizer.zero_grad()
+        with form.autocast(task.device):
+            loss = loss_of_batch()
         loss.backward()
         optimizer.step()
-        return loss.detach()
+        return [loss.detach()]
 
-    return step
-
-
-def scoring(judge: Callable[[], tuple[Tensor, Tensor]], device: str, precision: str) -> Callable[[], Tensor]:
-    """`judge` gives verdicts and probabilities. Both end on the host, as Weir's do."""
-
-    def score() -> Tensor:
-        with torch.inference_mode(), torch.autocast(device, torch.bfloat16, enabled=precision == "bf16"):
-            verdicts, probabilities = judge()
-        verdicts.cpu()
-        return probabilities.cpu()
-
-    return score
+    return Job([step])
 
 
-def window_batch(flows: int, settings: hgat_lstm.Settings, device: str) -> WindowBatch:
+def window_batch(task: Task, flows: int, window: int) -> WindowBatch:
     return make_batch(
-        random_flows(flows, QUANTILE_WIDTHS, WINDOW_HOSTS), settings.window, torch.float32, device
+        random_flows(task, flows, QUANTILE_WIDTH, WINDOW_HOSTS), window, torch.float32, task.device
     )
 
 
-def train_hgat_lstm(windows: int, device: str, precision: str) -> Job:
-    settings = hgat_lstm.Settings()
-    flows = windows * settings.window
-    batches = cycle([window_batch(flows, settings, device) for _ in range(DISTINCT_BATCHES)])
-    model = hgat_lstm.HgatLstm(settings, QUANTILE_WIDTHS, NUMBERS, CLASSES).to(device)
-    class_weights = torch.ones(CLASSES, device=device)
+def new_hgat_lstm(task: Task, widths: list[int], numbers: int) -> tuple[hgat_lstm.HgatLstm, int]:
+    """Also gives its window."""
+    settings = read_settings(task, hgat_lstm.Settings())
+    model = hgat_lstm.HgatLstm(settings, widths, numbers, task.classes, folded=task.tuned)
+    model.to(task.device)
+    return model, settings.window
 
-    def loss_of_next() -> Tensor:
-        batch = next(batches)
+
+def train_hgat_lstm(task: Task, form: Form) -> Job:
+    model, window = new_hgat_lstm(task, code_widths(task, QUANTILE_WIDTH), numbers_of(task))
+    batch = window_batch(task, task.sizes[0] * window, window)
+    class_weights = torch.ones(task.classes, device=task.device)
+
+    def loss_of_batch() -> Tensor:
         logits, link = model(batch)
         return hgat_lstm.training_loss(logits, link, batch.labels, class_weights)
 
-    return Job(training(model, loss_of_next, device, precision), flows)
+    return training(task, form, model, loss_of_batch)
 
 
-def score_hgat_lstm(flows: int, device: str, precision: str) -> Job:
-    settings = hgat_lstm.Settings()
-    size = min(flows, SCORED_AT_ONCE["hgat-lstm"][device])
-    batches = [window_batch(size, settings, device) for _ in range(flows // size)]
-    model = hgat_lstm.HgatLstm(settings, QUANTILE_WIDTHS, NUMBERS, CLASSES).to(device).eval()
+def window_judge(task: Task, form: Form, model: hgat_lstm.HgatLstm) -> Callable[[WindowBatch], Tensor]:
+    """A function from a batch to its probabilities."""
+    model.eval()
+    forward = form.maybe_compiled(model)
 
-    def judge() -> tuple[Tensor, Tensor]:
-        probabilities = torch.cat([model(batch)[0].float().softmax(1) for batch in batches])
-        return probabilities.argmax(1), probabilities
+    def judge(batch: WindowBatch) -> Tensor:
+        with torch.inference_mode(), form.autocast(task.device):
+            return forward(batch)[0].float().softmax(1)
 
-    return Job(scoring(judge, device, precision), flows)
+    return judge
 
 
-def new_trifusion(device: str) -> trifusion.TriFusion:
-    texts = torch.rand(CLASSES + UNSEEN_CLASSES, TEXT_WIDTH) * 2 - 1
-    model = trifusion.TriFusion(trifusion.Settings(), NUMBERS, CATEGORY_WIDTHS, texts)
-    model.to(device)
+def score_hgat_lstm(task: Task, form: Form) -> Job:
+    model, window = new_hgat_lstm(task, code_widths(task, QUANTILE_WIDTH), numbers_of(task))
+    size = max(SCORED_AT_ONCE["hgat-lstm"][task.device] // window, 1) * window
+    whole, rest = divmod(task.sizes[0], size)
+    batches = [window_batch(task, size, window)] * whole + (
+        [window_batch(task, rest, window)] if rest else []
+    )
+    judge = window_judge(task, form, model)
+
+    def score() -> list[Tensor]:
+        probabilities = torch.cat([judge(batch) for batch in batches])
+        return [probabilities, probabilities.argmax(1)]
+
+    return Job([score], to_host=True, capturable=rest % window == 0)  # packing a short window uses the host
+
+
+def new_trifusion(task: Task) -> trifusion.TriFusion:
+    texts = torch.rand(task.classes + UNSEEN_CLASSES, TEXT_WIDTH) * 2 - 1
+    model = trifusion.TriFusion(
+        read_settings(task, trifusion.Settings()), numbers_of(task), CATEGORY_WIDTHS, texts
+    )
+    model.to(task.device)
     return model
 
 
-def train_trifusion(flows: int, device: str, precision: str) -> Job:
-    def make() -> tuple[Tensor, Tensor, trifusion.FlowRelation]:
-        made = random_flows(flows, MINMAX_WIDTHS, NETWORK_HOSTS)
-        relation = trifusion.relate(made.sources.to(device), made.destinations.to(device), NETWORK_HOSTS)
-        return made.positions.to(device), made.labels.to(device), relation
-
-    batches, model = cycle([make() for _ in range(DISTINCT_BATCHES)]), new_trifusion(device)
-
-    def loss_of_next() -> Tensor:
-        return model.loss(*next(batches), model.draw_perturbation(flows))
-
-    return Job(training(model, loss_of_next, device, precision), flows)
+def train_trifusion(task: Task, form: Form) -> Job:
+    (flows,), model = task.sizes, new_trifusion(task)
+    made = random_flows(task, flows, 1, NETWORK_HOSTS)
+    relation = trifusion.relate(
+        made.sources.to(task.device), made.destinations.to(task.device), NETWORK_HOSTS
+    )
+    positions, labels = made.positions.to(task.device), made.labels.to(task.device)
+    return training(
+        task, form, model, lambda: model.loss(positions, labels, relation, model.draw_perturbation(flows))
+    )
 
 
-def score_trifusion(flows: int, device: str, precision: str) -> Job:
-    made, model = random_flows(flows, MINMAX_WIDTHS, NETWORK_HOSTS), new_trifusion(device).eval()
+def score_trifusion(task: Task, form: Form) -> Job:
+    made, model = random_flows(task, task.sizes[0], 1, NETWORK_HOSTS), new_trifusion(task).eval()
+    if form.compiled:  # the parts' sizes depend on the data, so only the layers are compiled
+        for layer in (model.table, model.traffic_head):
+            layer.compile(dynamic=True)
 
-    def judge() -> tuple[Tensor, Tensor]:
-        positions, sources, destinations = (
-            column.to(device) for column in (made.positions, made.sources, made.destinations)
-        )
-        size = SCORED_AT_ONCE["trifusion"][device]
-        verdicts, probabilities = model.score(positions, sources, destinations, NETWORK_HOSTS, size)
-        return verdicts, probabilities[:, :CLASSES]
+    def score() -> list[Tensor]:
+        columns = (column.to(task.device) for column in (made.positions, made.sources, made.destinations))
+        with torch.inference_mode(), form.autocast(task.device):
+            verdicts, probabilities = model.score(
+                *columns, NETWORK_HOSTS, SCORED_AT_ONCE["trifusion"][task.device]
+            )
+        return [probabilities[:, : task.classes], verdicts]
 
-    return Job(scoring(judge, device, precision), flows)
+    return Job([score], to_host=True, capturable=False)
 
 
-# By the names that weir-bench gives them. Each takes a device and a precision.
-WORK: dict[str, Callable[[str, str], Job]] = {
-    "train/hgat-lstm/batch16": partial(train_hgat_lstm, 16),
-    "train/hgat-lstm/batch256": partial(train_hgat_lstm, 256),
-    "score/hgat-lstm/32": partial(score_hgat_lstm, 32),
-    "score/hgat-lstm/16384": partial(score_hgat_lstm, 16384),
-    "train/trifusion/batch1024": partial(train_trifusion, 1024),
-    "train/trifusion/batch8192": partial(train_trifusion, 8192),
-    "score/trifusion/10000": partial(score_trifusion, 10_000),
-    "score/trifusion/200000": partial(score_trifusion, 200_000),
+PEERS = {
+    "train/hgat-lstm/": Peer(train_hgat_lstm),
+    "score/hgat-lstm/": Peer(score_hgat_lstm),
+    "train/trifusion/": Peer(train_trifusion),
+    "score/trifusion/": Peer(score_trifusion),
 }
-
-
-def flows_per_second(job: Job, seconds: float) -> float:
-    for _ in range(2):
-        job.run().sum().item()  # waits for the device
-    start, rounds = time.perf_counter(), 0
-    while rounds == 0 or time.perf_counter() - start < seconds:
-        result = job.run()
-        rounds += 1
-    if not result.isfinite().all():  # waits for the device
-        raise SystemExit("a result is not finite, so the timing means nothing")
-    return rounds * job.flows / (time.perf_counter() - start)

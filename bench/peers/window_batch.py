@@ -1,7 +1,5 @@
 """Cuts flows into windows and builds their graphs, as docs/features.md defines them."""
 
-import math
-from collections import defaultdict
 from dataclasses import dataclass
 
 import torch
@@ -32,64 +30,57 @@ class WindowBatch:
     sources: Tensor  # [flows] nodes
     destinations: Tensor  # [flows] nodes
     degrees: Tensor  # [nodes, 2]
-    node_windows: Tensor  # [nodes]
+    node_places: Tensor  # [nodes]: each one's place in the flattened `node_mask`
+    node_mask: Tensor  # [B, most nodes], true for real nodes
     edge_index: Tensor  # [2, edges], self-loops included
     adjacency: Tensor  # [B, most nodes, most nodes]
 
 
-def window_graph(flows: Flows, rows: slice) -> tuple[Tensor, Tensor]:
-    """Gives each flow's two nodes [flows, 2], and the normalised adjacency [nodes, nodes]."""
-    nodes: dict[int, int] = {}
-    ends = [
-        (nodes.setdefault(source, len(nodes)), nodes.setdefault(destination, len(nodes)))
-        for source, destination in zip(
-            flows.sources[rows].tolist(), flows.destinations[rows].tolist(), strict=True
-        )
-    ]
-    volumes = (flows.bytes[rows].double() + flows.durations[rows].double()).tolist()
-    protocols = flows.protocols[rows].tolist()
-    members = defaultdict(list)
-    for flow, pair in enumerate(ends):
-        members[pair].append(flow)
+def normalised_adjacency(flows: Flows, cells: Tensor, real: Tensor) -> Tensor:
+    """`cells` is each flow's place in the result, [B, most nodes, most nodes]. `real` marks the nodes."""
+    windows, most = real.shape
 
-    directed = torch.zeros(len(nodes), len(nodes), dtype=torch.float64)
-    for pair, own in members.items():
-        mean_volume = sum(volumes[flow] for flow in own) / len(own)
-        directed[pair] = 1 + mean_volume / 10 + math.log(len({protocols[flow] for flow in own}))
-    adjacency = directed + directed.T
-    adjacency.diagonal().copy_(1 + directed.diagonal())
-    scales = adjacency.sum(1).rsqrt()
-    return torch.tensor(ends), scales[:, None] * adjacency * scales
+    def per_cell(places: Tensor, weights: Tensor | None = None) -> Tensor:
+        return places.bincount(weights, windows * most * most).view(windows, most, most).double()
+
+    counts = per_cell(cells)
+    mean_volumes = per_cell(cells, flows.bytes.double() + flows.durations.double()) / counts.clamp(min=1)
+    kinds = int(flows.protocols.max()) + 1
+    protocols = per_cell((cells * kinds + flows.protocols).unique() // kinds)
+    directed = (counts > 0) * (1 + mean_volumes / 10 + protocols.clamp(min=1).log())
+    adjacency = directed + directed.mT
+    adjacency.diagonal(dim1=1, dim2=2).copy_(real + directed.diagonal(dim1=1, dim2=2))
+    scales = adjacency.sum(2).clamp(min=1).rsqrt()
+    return scales[:, :, None] * adjacency * scales[:, None]
 
 
 def make_batch(flows: Flows, window: int, dtype: torch.dtype, device: str = "cpu") -> WindowBatch:
     """Puts all the flows, in order, into one batch."""
-    graphs = [window_graph(flows, slice(at, at + window)) for at in range(0, len(flows.labels), window)]
-    lengths = [len(ends) for ends, _ in graphs]
-    node_counts = torch.tensor([len(adjacency) for _, adjacency in graphs])
-    first_nodes = node_counts.cumsum(0) - node_counts
-    nodes, most_nodes = int(node_counts.sum()), int(node_counts.max())
+    flow_windows = torch.arange(len(flows.labels)) // window
+    hosts = torch.stack([flows.sources, flows.destinations])
+    bound = int(hosts.max()) + 1
+    keys, (sources, destinations) = (flow_windows * bound + hosts).unique(return_inverse=True)
+    node_counts = (keys // bound).bincount()
+    most = int(node_counts.max())
+    real = torch.arange(most) < node_counts[:, None]
+    places = real.flatten().nonzero()[:, 0]
 
-    padded = torch.zeros(len(graphs), most_nodes, most_nodes, dtype=dtype)
-    all_ends, edges = [], []
-    for number, (ends, adjacency) in enumerate(graphs):
-        padded[number, : len(adjacency), : len(adjacency)] = adjacency
-        all_ends.append(ends + first_nodes[number])
-        edges.append(adjacency.nonzero() + first_nodes[number])
-    sources, destinations = torch.cat(all_ends).T.contiguous()
-    counts = torch.stack([sources.bincount(minlength=nodes), destinations.bincount(minlength=nodes)], dim=1)
-
+    adjacency = normalised_adjacency(flows, places[sources] * most + places[destinations] % most, real)
+    edge_windows, *ends = adjacency.nonzero().T
+    degrees = torch.stack([end.bincount(minlength=len(keys)) for end in (sources, destinations)], dim=1)
+    lengths = flow_windows.bincount()
     return WindowBatch(
         positions=flows.positions.to(device, dtype),
         labels=flows.labels.to(device),
-        lengths=lengths,
-        step_mask=(torch.arange(window) < torch.tensor(lengths)[:, None]).to(device),
+        lengths=lengths.tolist(),
+        step_mask=(torch.arange(window) < lengths[:, None]).to(device),
         sources=sources.to(device),
         destinations=destinations.to(device),
-        degrees=counts.to(device, dtype).log1p(),
-        node_windows=torch.repeat_interleave(node_counts).to(device),
-        edge_index=torch.cat(edges).T.contiguous().to(device),
-        adjacency=padded.to(device),
+        degrees=degrees.to(device, dtype).log1p(),
+        node_places=places.to(device),
+        node_mask=real.to(device),
+        edge_index=(torch.stack(ends) + (node_counts.cumsum(0) - node_counts)[edge_windows]).to(device),
+        adjacency=adjacency.to(device, dtype),
     )
 
 
