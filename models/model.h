@@ -20,6 +20,12 @@ struct Problem {
 /// The loss that the trainer asks a model to apply to its logits.
 using ClassLoss = std::function<Tensor(const Tensor& logits, const Tensor& labels)>;
 
+/// What a report shows of a model's work on a batch.
+struct Insides {
+  Tensor embeddings;  ///< [B, W, width]: what each verdict is made from
+  Tensor attention;   ///< [B, W], optional: each flow's share of a full window
+};
+
 /// A network that gives each flow of a batch a verdict.
 class Model {
  public:
@@ -37,6 +43,9 @@ class Model {
   virtual Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const {
     return class_loss(logits(batch), batch.labels);
   }
+
+  /// Unless a model overrides this, its logits stand for its embeddings.
+  virtual Insides insides(const FlowBatch& batch) const { return {logits(batch)}; }
 
   /// A model whose context is more than a window overrides this. Batches are no larger than `expected_flows`
   /// needs.

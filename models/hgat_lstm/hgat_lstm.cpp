@@ -1,6 +1,6 @@
 #include "models/hgat_lstm/hgat_lstm.h"
 
-#include "models/hgat_lstm/hierarchy.h"
+#include "models/hgat_lstm/graph_encoder.h"
 #include "models/layers/sequence.h"
 
 namespace weir {
@@ -11,12 +11,13 @@ enum class Verdict { kFlow, kWindow };
 struct Options {
   Index window = 32;
   Index stem_width = 128;
-  Hierarchy::Options graph;
+  GraphEncoder::Options graph;
   float link_weight = 0.01F;
   Index lstm_width = 256;
   Index lstm_layers = 2;
   float lstm_dropout = 0.3F;
   Index temporal_width = 128;
+  bool cross_attention = true;
   Index cross_heads = 8;
   Index cross_head_width = 64;
   Index head_width = 256;
@@ -33,10 +34,8 @@ class HgatLstm : public Model {
         lstm_(module / "lstm",
               {options.stem_width, options.lstm_width, options.lstm_layers, options.lstm_dropout}),
         temporal_(module / "temporal", step_width(), options.temporal_width),
-        graph_to_steps_(module / "graph_to_steps",
-                        {graph_.width(), step_width(), options.cross_heads, options.cross_head_width}),
-        steps_to_graph_(module / "steps_to_graph",
-                        {step_width(), graph_.width(), options.cross_heads, options.cross_head_width}),
+        graph_to_steps_(cross_attention(module / "graph_to_steps", graph_.width(), step_width())),
+        steps_to_graph_(cross_attention(module / "steps_to_graph", step_width(), graph_.width())),
         graph_norm_(module / "graph_norm", graph_.width()),
         sequence_norm_(module / "sequence_norm", step_width()),
         head_(module / "head",
@@ -58,10 +57,18 @@ class HgatLstm : public Model {
            options_.link_weight * sum(output.link_loss * batch.window_weights);
   }
 
+  Insides insides(const FlowBatch& batch) const override {
+    const Output output = forward(batch);
+    const Tensor fused = concat(output.views);
+    return {expand(fused, fused.shape().with(1, options_.window)), temporal_.weights(output.steps)};
+  }
+
  private:
   struct Output {
-    Tensor logits;     ///< [B, W, classes], or [B, 1, classes] for a verdict per window
-    Tensor link_loss;  ///< [B]
+    Tensor logits;              ///< [B, W, classes], or [B, 1, classes] for a verdict per window
+    Tensor link_loss;           ///< [B]
+    std::vector<Tensor> views;  ///< what the classifier reads
+    Tensor steps;
   };
 
   Output forward(const FlowBatch& batch) const {
@@ -71,8 +78,12 @@ class HgatLstm : public Model {
 
     const Tensor h_graph = mean(clusters, 1).view(clusters.shape().with(1, 1));
     const Tensor h_sequence = temporal_(steps, batch.lengths);
-    Tensor graph_view = h_graph + graph_to_steps_(h_graph, steps, batch.lengths);
-    Tensor sequence_view = h_sequence + steps_to_graph_(h_sequence, clusters);
+    Tensor graph_view = h_graph;
+    Tensor sequence_view = h_sequence;
+    if (options_.cross_attention) {
+      graph_view = h_graph + (*graph_to_steps_)(h_graph, steps, batch.lengths);
+      sequence_view = h_sequence + (*steps_to_graph_)(h_sequence, clusters);
+    }
 
     if (per_flow()) {
       const Tensor edges =
@@ -80,7 +91,13 @@ class HgatLstm : public Model {
       graph_view = graph_view + edges.view(x.shape().with(-1, graph_.width()));
       sequence_view = sequence_view + steps;
     }
-    return {head_({graph_norm_(graph_view), sequence_norm_(sequence_view)}), link_loss};
+    const std::vector<Tensor> views{graph_norm_(graph_view), sequence_norm_(sequence_view)};
+    return {head_(views), link_loss, views, steps};
+  }
+
+  std::optional<CrossAttention> cross_attention(const Module& module, Index query_width, Index width) const {
+    if (!options_.cross_attention) return {};
+    return CrossAttention(module, {query_width, width, options_.cross_heads, options_.cross_head_width});
   }
 
   bool per_flow() const { return options_.verdict == Verdict::kFlow; }
@@ -88,11 +105,11 @@ class HgatLstm : public Model {
 
   Options options_;
   Stem stem_;
-  Hierarchy graph_;
+  GraphEncoder graph_;
   BiLstm lstm_;
   TemporalAttention temporal_;
-  CrossAttention graph_to_steps_;
-  CrossAttention steps_to_graph_;
+  std::optional<CrossAttention> graph_to_steps_;
+  std::optional<CrossAttention> steps_to_graph_;
   LayerNorm graph_norm_;
   LayerNorm sequence_norm_;
   Mlp head_;
@@ -114,11 +131,17 @@ Recipe hgat_lstm_recipe(io::Settings& settings) {
     settings.read(join("graph_heads", layer + 1), options.graph.heads[layer], kHeads,
                   join("of GAT layer ", layer + 1));
   }
+  using Kind = GraphEncoder::Kind;
+  settings.read(
+      "graph", options.graph.kind,
+      {{"hierarchy", Kind::kHierarchy}, {"gat", Kind::kGat}, {"gcn", Kind::kGcn}, {"none", Kind::kNothing}},
+      "the graph encoder; gat and gcn do not pool");
   settings.read("link_weight", options.link_weight, {0, 100}, "of DiffPool's link loss");
   settings.read("lstm_width", options.lstm_width, kWidth, "of each direction");
   settings.read("lstm_layers", options.lstm_layers, {1, 16}, "bidirectional layers");
   settings.read("lstm_dropout", options.lstm_dropout, kRate, "between LSTM layers");
   settings.read("temporal_width", options.temporal_width, kWidth, "of the temporal attention");
+  settings.read("cross_attention", options.cross_attention, "false only joins the two views");
   settings.read("cross_heads", options.cross_heads, kHeads, "of each cross-attention");
   settings.read("cross_head_width", options.cross_head_width, kWidth, "of each such head");
   settings.read("head_width", options.head_width, kWidth, "of the classifier's hidden layer");

@@ -17,6 +17,11 @@ Tensor attend(const GatConv& gat, const Pooled& pooled, const Graph& complete) {
 
 }  // namespace
 
+std::vector<Tensor> host_features(const Tensor& flows, const WindowGraphs& graphs) {
+  return {segment_reduce(flows, graphs.sources, Reduce::kMean),
+          segment_reduce(flows, graphs.destinations, Reduce::kMean), graphs.degrees};
+}
+
 Hierarchy::Hierarchy(const Module& module, Index flow_width, Index window, const Options& options)
     : layout_{.window = window,
               .graph = true,
@@ -31,9 +36,7 @@ Hierarchy::Hierarchy(const Module& module, Index flow_width, Index window, const
 
 Hierarchy::Output Hierarchy::operator()(const Tensor& flows, const FlowBatch& batch) const {
   const WindowGraphs& graphs = *batch.graphs;
-  const Tensor leaving = segment_reduce(flows, graphs.sources, Reduce::kMean);
-  const Tensor arriving = segment_reduce(flows, graphs.destinations, Reduce::kMean);
-  const Tensor hosts = gat1_(input_({leaving, arriving, graphs.degrees}), graphs.batch.graph);
+  const Tensor hosts = gat1_(input_(host_features(flows, graphs)), graphs.batch.graph);
 
   const Pooled first = pool1_(hosts.view({flows.size(0), 2 * layout_.window, host_width()}), graphs.batch);
   const Graph& middle = batch.cluster_graphs[0];

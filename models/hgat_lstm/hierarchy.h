@@ -7,6 +7,9 @@
 
 namespace weir {
 
+/// For each node: the mean of the flows that leave it, the mean of those that reach it, and both counts.
+std::vector<Tensor> host_features(const Tensor& flows, const WindowGraphs& graphs);
+
 /// HGAT-LSTM's graph encoder: three GAT layers, with the graph pooled after each of the first two.
 class Hierarchy {
  public:

@@ -38,6 +38,11 @@ class TemporalAttention {
 
   Tensor operator()(const Tensor& steps, const Tensor& lengths) const;
 
+  /// [items, steps]: the weights, for items with no padding.
+  Tensor weights(const Tensor& steps) const {
+    return softmax(linear(tanh(project_(steps)), query_).view({steps.size(0), steps.size(1)}));
+  }
+
  private:
   Linear project_;
   const Parameter& query_;

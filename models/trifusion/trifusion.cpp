@@ -26,10 +26,14 @@ Tensor attack_log_counts(const ClassTexts& texts, Stream stream) {
   return log(clamp_min(Tensor::from(stream, {texts.classes.size() - 1}, std::span(counts).subspan(1)), 1));
 }
 
-Tensor compare(const Mlp& head, const Tensor& structure, const Tensor& table, const Tensor& anchors) {
+Tensor embed(const Mlp& head, const Tensor& structure, const Tensor& table) {
   std::vector<Tensor> fused{structure, table};
   std::erase_if(fused, [](const Tensor& part) { return !part; });
-  return linear(l2_normalize(head(fused)), anchors);
+  return l2_normalize(head(fused));
+}
+
+Tensor compare(const Mlp& head, const Tensor& structure, const Tensor& table, const Tensor& anchors) {
+  return linear(embed(head, structure, table), anchors);
 }
 
 }  // namespace
@@ -95,6 +99,12 @@ Tensor TriFusion::logits(const FlowBatch& batch) const {
   const Tensor x = code(batch.positions);
   const Tensor all = similarities(x, structure(x, neighbourhood(batch)), anchors());
   return slice(all, -1, 0, classes()).view({batch.capacity(), 1, classes()});
+}
+
+Insides TriFusion::insides(const FlowBatch& batch) const {
+  const Tensor x = code(batch.positions);
+  return {embed(traffic_head_, structure(x, neighbourhood(batch)), table(x))
+              .view({batch.capacity(), 1, options_.width})};
 }
 
 Tensor TriFusion::loss(const FlowBatch& batch, const ClassLoss&) const {

@@ -35,6 +35,7 @@ class TriFusion : public Model {
   BatchLayout layout() const override;
   Tensor logits(const FlowBatch& batch) const override;
   Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const override;
+  Insides insides(const FlowBatch& batch) const override;
   std::unique_ptr<Scorer> new_scorer(const Detector& detector, Index expected_flows) const override;
   std::unique_ptr<Scorer> new_stream_scorer(const Detector& detector) const override;
 

@@ -38,6 +38,7 @@ std::vector<SmallModel> small_models() {
   return {{"mlp", "mlp", {{"width", "16"}}},
           {"hgat", "hgat-lstm", hgat},
           {"hgat_by_window", "hgat-lstm", with(hgat, "verdict", "window")},
+          {"hgat_ablated", "hgat-lstm", with(with(hgat, "graph", "gcn"), "cross_attention", "false")},
           {"trifusion", "trifusion", trifusion},
           {"trifusion_max_no_table", "trifusion",
            with(with(trifusion, "aggregator", "max"), "use_table", "false")},
