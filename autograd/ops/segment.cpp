@@ -25,8 +25,11 @@ void send(Stream stream, const Return& back, const Segments& outgoing, const Bac
     run(stream, kernels::SegmentReduce<Reduction>{reduction, rows, outgoing.view(), to.gradient.matrix(),
                                                   false, to.write});
   };
-  if (back.maxima) return sum(kernels::MatchingRows{back.rows, back.grad}, back.maxima);
-  sum(kernels::WeightedRows{.averaged = back.averaged}, back.grad);
+  if (back.maxima) {
+    sum(kernels::MatchingRows{back.rows, back.grad}, back.maxima);
+  } else {
+    sum(kernels::WeightedRows{.averaged = back.averaged}, back.grad);
+  }
 }
 
 /// To rows that are each in one segment at most.

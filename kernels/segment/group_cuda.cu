@@ -49,8 +49,10 @@ __global__ void finish_groups(GroupByKey k, Span<const Index> sorted) {
 
 inline void execute(Target, Stream stream, const GroupByKey& k) {
   const Index count = k.keys.size;
-  if (count + k.offsets.size <= CountedGroups::kMostTasks)
-    return launch_work(stream, CountedGroups{k}, CountedGroups{k}.work());
+  if (count + k.offsets.size <= CountedGroups::kMostTasks) {
+    execute(Target{}, stream, CountedGroups{k});
+    return;
+  }
 
   const Scratch<Index> buckets(stream, count);
   const Scratch<Index> items(stream, count);

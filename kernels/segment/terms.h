@@ -94,7 +94,7 @@ struct Total {
       const Value corrected = next - lost;
       const Value sum = value + corrected;
       const Value error = (sum - value) - corrected;
-      lost = select(is_nan(error - error), 0.0F, error);  // an infinite sum stays infinite
+      lost = select(is_nan(0.0F * error), 0.0F, error);  // an infinite sum stays infinite
       value = sum;
     }
   }
