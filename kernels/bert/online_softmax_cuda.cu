@@ -110,7 +110,7 @@ struct RunningSoftmax {
 };
 
 template <int Width, class T>
-__global__ void __launch_bounds__(kAttentionThreads) attend(const __grid_constant__ PackedAttention<T> k) {
+__global__ void __launch_bounds__(kAttentionThreads, 3) attend(const __grid_constant__ PackedAttention<T> k) {
   const QueryTile<T, kTileTokens> own(k);
   if (own.is_idle()) return;
   const auto& [head, first_query] = own;

@@ -162,7 +162,7 @@ struct RunningSoftmax {
 };
 
 template <int Width>
-__global__ void __launch_bounds__(kThreads) attend(const __grid_constant__ PackedAttention<Bf16> k) {
+__global__ void __launch_bounds__(kThreads, 3) attend(const __grid_constant__ PackedAttention<Bf16> k) {
   const QueryTile<Bf16, kTileTokens> own(k);
   if (own.is_idle()) return;
   const int length = static_cast<int>(own.length());

@@ -90,7 +90,10 @@ Matrices<const Bf16> padded(const Bf16Matrices& rounded) {
 }  // namespace
 
 void by_library(Stream stream, const Matmul& k) {
-  if (!rounds(stream, k.precision)) return multiply(stream, k, k.a.values, k.b.values);
+  if (!rounds(stream, k.precision)) {
+    multiply(stream, k, k.a.values, k.b.values);
+    return;
+  }
   const Bf16Matrices a = k.rounded_a ? Bf16Matrices() : room_for(stream, k.a.values);
   const Bf16Matrices b = room_for(stream, k.b.values);
   round_operands(stream, {{{k.a.values}, a.matrices()}, {{k.b.values}, b.matrices()}});
@@ -105,7 +108,10 @@ void by_library(Stream stream, const MatmulPair& k) {
 // The weight is rounded beside x, and not kept from step to step: a captured graph would go on reading a kept
 // copy after an update.
 void by_library(Stream stream, const Linear& k) {
-  if (!rounds(stream, k.precision) || !can_join(k) || k.out.size() == 0) return run_in_steps(stream, k);
+  if (!rounds(stream, k.precision) || !can_join(k) || k.out.size() == 0) {
+    run_in_steps(stream, k);
+    return;
+  }
   RoundedOperands& rounded = *k.rounded;
   rounded.x = {stream, 1, k.out.rows, k.weight.columns};
   rounded.weight = room_for(stream, {k.weight});
@@ -123,7 +129,10 @@ void by_library(Stream stream, const LinearBackward& k) {
   const Linear& f = k.forward;
   RoundedOperands& rounded = *f.rounded;
   // The bias's gradient comes first here, so it must not be one that an earlier field has yet to assign.
-  if (!rounded.x.matrix() || gradients_overlap(k)) return run_in_steps(stream, k);
+  if (!rounded.x.matrix() || gradients_overlap(k)) {
+    run_in_steps(stream, k);
+    return;
+  }
   rounded.grad_out = room_for(stream, {k.grad_out});
   const Matrices<Bf16> grad = rounded.grad_out.matrices();
   round_operands(stream, {{grad_before_activation(k), grad, k.grad_bias}});

@@ -275,14 +275,19 @@ bool is_small(Index count, Index m, Index k, Index n, bool rounded) {
 void in_one_launch(Stream stream, const Matmul& k) { multiply(stream, product_of(stream, k)); }
 
 void in_one_launch(Stream stream, const MatmulPair& k) {
-  if (k.first.out.first.data != k.second.out.first.data)
-    return multiply(stream, product_of(stream, k.second), product_of(stream, k.first));
+  if (k.first.out.first.data != k.second.out.first.data) {
+    multiply(stream, product_of(stream, k.second), product_of(stream, k.first));
+    return;
+  }
   in_one_launch(stream, k.first);
   in_one_launch(stream, k.second);
 }
 
 void in_one_launch(Stream stream, const Linear& k) {
-  if (!can_join(k)) return run_in_steps(stream, k);
+  if (!can_join(k)) {
+    run_in_steps(stream, k);
+    return;
+  }
   multiply(stream, {.a = {k.parts},
                     .b = {Matrices<const float>{k.weight}},
                     .b_transposed = true,
@@ -293,7 +298,10 @@ void in_one_launch(Stream stream, const Linear& k) {
 }
 
 void in_one_launch(Stream stream, const LinearBackward& k) {
-  if (!can_join(k.forward) || gradients_overlap(k)) return run_in_steps(stream, k);
+  if (!can_join(k.forward) || gradients_overlap(k)) {
+    run_in_steps(stream, k);
+    return;
+  }
   multiply(stream, parameter_gradients(stream, k), input_gradients(stream, k));
 }
 

@@ -156,7 +156,8 @@ const Cases kCases([] {
   add_focal_loss(0, 3, 2);
   add_bilstm(7, 5, 33);
   add_bilstm(7, 5, 33, Precision::kBf16,
-             {{.rung = "lstm/product_then_gates", .paths = {"lstm/product_then_gates"}}});
+             {{.rung = "lstm/product_then_gates", .paths = {"lstm/product_then_gates"}},
+              {.rung = "matmul/library"}});
   add_bilstm(5, 3, 256, Precision::kFp32,
              {{.card = "t4", .paths = {"lstm/product_then_gates"}},
               {.card = "h100", .paths = {"lstm/product_then_gates"}}});
