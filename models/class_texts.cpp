@@ -26,15 +26,19 @@ bool is_called(const KnownAttack& attack, std::string_view name) {
       attack.names, [&](std::string_view own) { return !own.empty() && essence(own) == essence(name); });
 }
 
-std::string prompt_for(const std::string& name) {
+/// Two classes with one text could not be told apart, so a shipped prompt that is `taken` is passed over.
+std::string prompt_for(const std::string& name, std::span<const std::string> taken) {
   if (name == io::kBenign) return "This is normal network traffic with no malicious activity detected.";
   const std::string opening = "This is abnormal network traffic characterized as ";
-  if (name == kAnyAttack || name == "attack" || name == "anomaly")
+  if (name == kAnyAttack || name == "attack" || name == "anomaly" || name == "malicious")
     return opening + "an attack, with malicious activity detected.";
-  const auto known = std::ranges::find_if(known_attacks(),
-                                          [&](const KnownAttack& attack) { return is_called(attack, name); });
-  return known != known_attacks().end() ? join(opening, known->description, ".")
-                                        : join(opening, "a ", name, " attack.");
+  for (const std::span<const KnownAttack> attacks : {known_attacks(), known_variants()}) {
+    for (const KnownAttack& attack : attacks) {
+      std::string prompt = join(opening, attack.description, ".");
+      if (is_called(attack, name) && std::ranges::count(taken, prompt) == 0) return prompt;
+    }
+  }
+  return join(opening, "a ", name, " attack.");
 }
 
 /// Changes the words, and leaves the embeddings to the caller.
@@ -89,7 +93,8 @@ ClassTexts describe_classes(const Classes& trained, const Prompts& own, bool nam
   }
   texts.prompts = texts.classes.names;
   texts.prompts.emplace_back(kAnyAttack);
-  if (!names_only) std::ranges::transform(texts.prompts, texts.prompts.begin(), prompt_for);
+  for (std::size_t i = 0; !names_only && i < texts.prompts.size(); ++i)
+    texts.prompts[i] = prompt_for(texts.prompts[i], std::span(texts.prompts).first(i));
   apply(own, texts);
   texts.embeddings = embed(texts.prompts);
   return texts;

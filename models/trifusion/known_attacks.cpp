@@ -85,10 +85,53 @@ constexpr KnownAttack kAttacks[] = {
   {{"theft"},
    "a data theft attack, in which files or keystrokes are secretly sent out of the network"},
 };
+
+constexpr KnownAttack kVariants[] = {
+  // IoT-23
+  {{"c&c-heartbeat"},
+   "a command-and-control heartbeat, in which tiny regular messages tell a controller that a device is alive"},
+  {{"c&c-heartbeat-attack"},
+   "a command-and-control heartbeat from a device that is also attacking another host"},
+  {{"c&c-heartbeat-filedownload"},
+   "a command-and-control heartbeat on whose channel a file is also sent to the device"},
+  {{"c&c-filedownload"},
+   "a command-and-control download, in which an infected device fetches a file from its controller"},
+  {{"c&c-mirai"},
+   "Mirai's command-and-control channel, on which an infected device waits for orders to flood a target"},
+  {{"c&c-torii"},
+   "Torii's command-and-control channel, on which a lasting implant takes orders and sends out data"},
+  {{"c&c-partofahorizontalportscan"},
+   "a command-and-control connection that is also part of a scan of one port on many hosts"},
+  {{"partofahorizontalportscan-attack"},
+   "a scan of one port on many hosts that goes on to attack the service that answers"},
+  {{"filedownload"},
+   "a malicious download, in which a file is fetched onto an infected device"},
+  {{"okiru"},
+   "an Okiru botnet attack, in which an infected device probes many addresses for others to infect"},
+  {{"okiru-attack"},
+   "an Okiru botnet attack, in which an infected device exploits a service that it has found"},
+
+  // BoT-IoT
+  {{"service_scan"},
+   "a service scan, in which probes to many ports of a host find the programs that listen there"},
+  {{"os_fingerprint"},
+   "a fingerprinting attack, in which unusual packets reveal a host's operating system"},
+  {{"keylogging"},
+   "a keylogging attack, in which a user's keystrokes are secretly sent to an outside host"},
+  {{"data_exfiltration", "exfiltration"},
+   "a data exfiltration attack, in which a compromised host uploads its files to an outside host"},
+
+  // CSE-CIC-IDS2018, as corrected
+  {{"infiltration - dropbox download"},
+   "the start of an infiltration, in which a victim downloads a malicious file from a sharing service"},
+  {{"infiltration - communication victim attacker"},
+   "an infiltration attack, in which a compromised host keeps a remote shell open to its attacker"},
+};
 // clang-format on
 
 }  // namespace
 
 std::span<const KnownAttack> known_attacks() { return kAttacks; }
+std::span<const KnownAttack> known_variants() { return kVariants; }
 
 }  // namespace weir

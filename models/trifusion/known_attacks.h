@@ -14,4 +14,8 @@ struct KnownAttack {
 /// The attack classes of NSL-KDD, UNSW-NB15, ToN-IoT, BoT-IoT, CICIDS2017, CSE-CIC-IDS2018 and IoT-23.
 std::span<const KnownAttack> known_attacks();
 
+/// Those datasets' finer kinds of the same attacks. They would crowd the mean of the attack texts, so a model
+/// has one only if it trains on it.
+std::span<const KnownAttack> known_variants();
+
 }  // namespace weir

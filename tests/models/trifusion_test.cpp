@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/flows/layout.h"
 #include "models/features/flow_keys.h"
 #include "models/trifusion/running_scorer.h"
 #include "models/trifusion/whole_graph_scorer.h"
@@ -194,6 +195,54 @@ TEST_F(ClassPrompts, CoverKnownAndUnknownClasses) {
   EXPECT_THAT(prompt(texts, "teleport"), HasSubstr("as a teleport attack."));
   EXPECT_THAT(prompt(texts, "ransomware"), HasSubstr("encrypts"));
   EXPECT_EQ(prompt(describe_classes(trained, {}, true, hash_texts), "ransomware"), "ransomware");
+}
+
+TEST_F(ClassPrompts, AreShippedForEveryClassOfTheKnownDatasets) {
+  std::vector<std::string> names{"analysis",
+                                 "exploits",
+                                 "fuzzers",
+                                 "generic",
+                                 "reconnaissance",
+                                 "shellcode",
+                                 "worms",
+                                 "heartbleed",
+                                 "ddos",
+                                 "theft",
+                                 "injection",
+                                 "mitm",
+                                 "password",
+                                 "ransomware",
+                                 "scanning",
+                                 "xss",
+                                 "bot",
+                                 "brute force -web",
+                                 "brute force -xss",
+                                 "sql injection",
+                                 "infilteration",
+                                 "ftp-bruteforce",
+                                 "ssh-bruteforce",
+                                 "dos attacks-hulk",
+                                 "keylogging",
+                                 "attack",
+                                 "c&c",
+                                 "c&c-heartbeat",
+                                 "c&c-filedownload",
+                                 "c&c-torii",
+                                 "filedownload",
+                                 "okiru",
+                                 "partofahorizontalportscan"};
+  for (const io::Layout& layout : io::layouts()) {
+    for (const io::Layout::Class& known : layout.classes) names.emplace_back(known.name);
+  }
+  for (const std::string& name : names) {
+    const ClassTexts described = describe_classes({{name}}, {}, false, hash_texts);
+    EXPECT_THAT(prompt(described, name), testing::Not(testing::EndsWith(join("as a ", name, " attack."))));
+  }
+}
+
+TEST_F(ClassPrompts, DifferForTrainedClassesThatAreSynonyms) {
+  const ClassTexts both = describe_classes({{"benign", "brute force", "password"}}, {}, false, hash_texts);
+  EXPECT_NE(prompt(both, "brute force"), prompt(both, "password"));
 }
 
 TEST_F(ClassPrompts, AUsersFileAddsAndReplaces) {
