@@ -37,9 +37,15 @@ std::vector<std::pair<std::string, Index>> class_sizes(const CategoryColumn& lab
   std::vector<std::pair<std::string, Index>> sizes;
   sizes.reserve(labels.values.size());
   for (const std::string& name : labels.values) sizes.emplace_back(name, 0);
-  for (const std::int32_t code : labels.codes) ++sizes[code].second;
+  for (const std::int32_t code : labels.codes) {
+    if (code != kNone) ++sizes[code].second;
+  }
   std::ranges::sort(sizes, {}, [](const auto& size) { return std::pair(-size.second, size.first); });
   return sizes;
+}
+
+Index unlabelled_count(const FlowTable& table) {
+  return table.labels.codes.empty() ? table.rows : std::ranges::count(table.labels.codes, kNone);
 }
 
 Index endpoint_count(const FlowTable& table) {
@@ -58,10 +64,12 @@ Duplicates count_duplicates(const FlowTable& table) {
   std::iota(rows.begin(), rows.end(), 0);
   const std::vector<Index> firsts = first_equal_rows(table, rows);
   const std::vector<std::int32_t>& labels = table.labels.codes;
+  const auto is_labelled = [&](Index row) { return !labels.empty() && labels[row] != kNone; };
   Duplicates duplicates;
   for (const Index row : rows) {
     duplicates.flows += firsts[row] != row ? 1 : 0;
-    duplicates.conflicts += !labels.empty() && labels[firsts[row]] != labels[row] ? 1 : 0;
+    duplicates.conflicts +=
+        is_labelled(row) && is_labelled(firsts[row]) && labels[firsts[row]] != labels[row] ? 1 : 0;
   }
   return duplicates;
 }
@@ -89,6 +97,7 @@ std::string summary_json(const FlowTable& table) {
   "features": {},
   "categories": {},
   "classes": {{{}}},
+  "unlabelled": {},
   "endpoints": {},
   "addresses": {},
   "times": {},
@@ -100,9 +109,9 @@ std::string summary_json(const FlowTable& table) {
 }}
 )",
                      json_string(table.layout), table.rows, json_list(feature_names(table)),
-                     json_list(names_of(table.categories)), listed(classes), endpoint_count(table),
-                     table.has_addresses, !table.times.empty(), table.repairs, table.skipped,
-                     duplicates.flows, duplicates.conflicts, listed(leaks));
+                     json_list(names_of(table.categories)), listed(classes), unlabelled_count(table),
+                     endpoint_count(table), table.has_addresses, !table.times.empty(), table.repairs,
+                     table.skipped, duplicates.flows, duplicates.conflicts, listed(leaks));
 }
 
 std::string summary_text(const FlowTable& table) {
@@ -126,7 +135,10 @@ std::string summary_text(const FlowTable& table) {
                                                       " have another class than the first of their kind")));
   add("classes",
       table.labels.codes.empty() ? "none: the flows have no labels" : to_text(table.labels.values.size()));
-  for (const auto& [name, size] : class_sizes(table.labels)) {
+  auto sizes = class_sizes(table.labels);
+  if (!sizes.empty() && unlabelled_count(table) > 0)
+    sizes.emplace_back("(no label)", unlabelled_count(table));
+  for (const auto& [name, size] : sizes) {
     const double percent = 100.0 * static_cast<double>(size) / static_cast<double>(table.rows);
     text += fmt::format("{:>10} {:6.2f}%  {}\n", size, percent, name);
   }

@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "engine/random.h"
 #include "engine/threads.h"
@@ -24,27 +26,34 @@ constexpr Index kNumberBins = 4096;
 /// Flows that are benign, and flows that are attacks.
 using Counts = std::array<Index, 2>;
 
-/// Which side of `Counts` each flow is on.
+/// The side of `Counts` that each labelled flow is on.
 struct Sides {
-  explicit Sides(const CategoryColumn& labels) {
-    const auto benign = std::ranges::find(labels.values, kBenign) - labels.values.begin();
-    of_row.reserve(labels.codes.size());
-    for (const std::int32_t code : labels.codes) ++totals[of_row.emplace_back(code != benign)];
+  explicit Sides(const CategoryColumn& labels)
+      : codes(labels.codes), benign(std::ranges::find(labels.values, kBenign) - labels.values.begin()) {
+    for_each([&](Index, int side) { ++totals[side]; });
+  }
+
+  void for_each(const auto& visit) const {
+    for (Index row = 0; row < std::ssize(codes); ++row) {
+      if (codes[row] != kNone) visit(row, codes[row] == benign ? 0 : 1);
+    }
   }
 
   double share(const Counts& counts, int side) const {
     return static_cast<double>(counts[side]) / static_cast<double>(totals[side]);
   }
 
-  std::vector<std::uint8_t> of_row;
+  std::span<const std::int32_t> codes;
+  Index benign;
   Counts totals{};
 };
 
 std::optional<Leak> order_leak(const Sides& sides) {
-  const Index rows = std::ssize(sides.of_row);
-  Index runs = 1;
-  for (Index row = 1; row < rows; ++row) runs += sides.of_row[row] != sides.of_row[row - 1];
-  const double expected = 1 + 2.0 * static_cast<double>(sides.totals[0]) * sides.totals[1] / rows;
+  Index runs = 0;
+  int last = -1;
+  sides.for_each([&](Index, int side) { runs += std::exchange(last, side) != side ? 1 : 0; });
+  const auto [benign, attacks] = sides.totals;
+  const double expected = 1 + 2.0 * static_cast<double>(benign) * attacks / (benign + attacks);
   if (static_cast<double>(runs) > std::max(kSortedRuns * expected, 2.0)) return {};
   return Leak{.kind = "order",
               .text = fmt::format("the rows are sorted by label: benign flows and attacks form {} runs, "
@@ -57,8 +66,7 @@ std::optional<Leak> order_leak(const Sides& sides) {
 double accuracy_of_bins(const Sides& sides, Index bins, const auto& bin_of) {
   const RandomKey halves(0);
   std::vector<std::array<Counts, 2>> counts(bins);  // by bin, then half
-  for (Index row = 0; row < std::ssize(sides.of_row); ++row)
-    ++counts[bin_of(row)][halves.bits(row) & 1U][sides.of_row[row]];
+  sides.for_each([&](Index row, int side) { ++counts[bin_of(row)][halves.bits(row) & 1U][side]; });
 
   Counts tested{};
   Counts right{};
@@ -113,7 +121,7 @@ void add_column_leaks(const FlowTable& table, const Sides& sides, std::vector<Le
 std::optional<Leak> host_leak(const Sides& sides, const std::vector<std::int32_t>& hosts,
                               const std::vector<std::string>& names, std::string_view verb) {
   std::vector<Counts> counts(std::ranges::max(hosts) + 1);
-  for (std::size_t row = 0; row < hosts.size(); ++row) ++counts[hosts[row]][sides.of_row[row]];
+  sides.for_each([&](Index row, int side) { ++counts[hosts[row]][side]; });
   const auto busiest = std::ranges::max_element(counts, {}, [](const Counts& own) { return own[1]; });
   const double attacks = sides.share(*busiest, 1);
   const double benign = sides.share(*busiest, 0);
