@@ -90,7 +90,7 @@ int main(int argc, char** argv) {
                     {.name = "--alerts-only", .target = &call.alerts_only, .help = "leave out benign flows"},
                     {.name = "--wait",
                      .target = &call.wait,
-                     .help = "on a pipe, how long a flow may wait for its window to fill (default: 20)",
+                     .help = "on a pipe, how long a flow may wait for its window to fill (default: 10)",
                      .value_name = "MILLISECONDS"}},
       .body = [&] { weir::detect(call); }};
   call.common.add_to(program);

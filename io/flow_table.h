@@ -43,6 +43,7 @@ struct TextColumn {
 /// bytes, which need not be UTF-8.
 struct FlowIdentities {
   std::vector<std::string> endpoints;      ///< the names of `sources` and `destinations`, all different
+  std::vector<std::string> protocols;      ///< the names of `FlowTable::protocols`
   std::vector<std::int32_t> source_ports;  ///< kNone where a flow has none
   std::vector<std::int32_t> destination_ports;
   TextColumn ids;  ///< the log's own, such as Zeek's `uid`

@@ -16,8 +16,9 @@ namespace {
 
 using Format = VerdictOptions::Format;
 
-constexpr std::array<std::string_view, 9> kFields = {
-    "row", "class", "score", "source", "source_port", "destination", "destination_port", "time", "id"};
+constexpr std::array<std::string_view, 10> kFields = {
+    "row",      "class", "score", "source", "source_port", "destination", "destination_port",
+    "protocol", "time",  "id"};
 
 /// Whether either format can take the text as it is.
 bool is_plain(std::string_view text) {
@@ -113,6 +114,7 @@ void VerdictWriter::append_line(std::string& text, const JudgedFlows& flows, Ind
   line.add_port(identities.source_ports, row);
   line.add_text(identities.endpoints[flows.destinations[row]]);
   line.add_port(identities.destination_ports, row);
+  line.add_text(identities.protocols[flows.protocols[row]]);
   flows.times.empty() ? line.add_nothing() : line.add_number(flows.times[row]);
   line.add_text(identities.ids.empty() ? "" : identities.ids[row]);
   line.finish();

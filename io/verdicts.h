@@ -20,6 +20,7 @@ struct JudgedFlows {
   std::span<const float> scores;
   std::span<const std::int32_t> sources;
   std::span<const std::int32_t> destinations;
+  std::span<const std::int32_t> protocols;
   std::span<const double> times;       ///< optional
   std::span<const Index> row_numbers;  ///< optional: they count from 1 otherwise
   const FlowIdentities& identities;

@@ -103,8 +103,11 @@ FlowTable TableBuilder::finish() && {
   for (std::size_t index = 0; index < categories_.size(); ++index) {
     CategoryColumn& column = table_.categories[index];
     column.values = std::move(categories_[index]).texts();
-    if (layout_.protocol.spells(column.name)) table_.protocols = column.codes;
+    if (!layout_.protocol.spells(column.name)) continue;
+    table_.protocols = column.codes;
+    table_.identities.protocols = column.values;
   }
+  if (table_.protocols.empty()) table_.identities.protocols = {""};
   table_.protocols.resize(table_.rows);
   if (choices_.identities) table_.identities.endpoints = std::move(endpoints_).texts();
   name_classes();

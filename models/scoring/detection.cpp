@@ -26,6 +26,7 @@ void write_verdicts(io::VerdictWriter& writer, const Detector& detector, const E
                 .scores = attack,
                 .sources = flows.sources,
                 .destinations = flows.destinations,
+                .protocols = flows.protocols,
                 .times = flows.times,
                 .row_numbers = row_numbers,
                 .identities = flows.identities});
@@ -52,7 +53,8 @@ void detect_in_files(const Detector& detector, std::span<const std::string> data
 }
 
 // It asks for twice as many flows each time that it gets all it asked for. So the first window is answered
-// at once, and a backlog soon goes in large batches, cut where a file's windows would be.
+// at once, and a backlog soon goes in large batches. Reading one may take longer than the wait, so it is
+// given the time that the last one took to score too.
 void detect_in_stream(const Detector& detector, std::span<const std::string> data,
                       const DetectOptions& options, std::ostream& out, const NoteListener& note) {
   io::FlowStream stream(data,
@@ -61,12 +63,19 @@ void detect_in_stream(const Detector& detector, std::span<const std::string> dat
   io::VerdictWriter writer(out, detector.verdict_classes().names, options.writing);
   const Index window = detector.model->layout().window;
   Index wanted = kFewestFlows;
-  while (std::optional<io::FlowTable> table = stream.next(round_up(wanted, window), options.wait)) {
-    wanted = std::clamp(table->rows >= wanted ? 2 * wanted : wanted / 2, kFewestFlows, kMostFlows);
+  std::chrono::milliseconds wait = options.wait;
+  while (std::optional<io::FlowTable> table = stream.next(round_up(wanted, window), wait)) {
+    const auto start = std::chrono::steady_clock::now();
     std::ranges::for_each(table->notes, note);
     const std::vector<Index> row_numbers = std::move(table->row_numbers);
     const EncodedFlows flows = encode_from(data, detector, std::move(*table));
     write_verdicts(writer, detector, flows, scorer->score(flows, all_rows(flows)), row_numbers);
+
+    const bool backlog = flows.rows >= wanted;
+    wanted = std::clamp(backlog ? 2 * wanted : wanted / 2, kFewestFlows, kMostFlows);
+    wait = options.wait;
+    if (backlog)
+      wait += std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
   }
   std::ranges::for_each(stream.last_notes(), note);
 }

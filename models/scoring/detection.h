@@ -19,7 +19,7 @@ struct DetectOptions {
   io::VerdictOptions writing;
 
   // For a stream:
-  std::chrono::milliseconds wait{20};       ///< how long a flow may wait for its window to fill
+  std::chrono::milliseconds wait{10};       ///< how long a flow may wait for its window to fill
   const std::atomic<bool>* stop = nullptr;  ///< as in `io::StreamOptions`
 };
 

@@ -22,7 +22,8 @@ using Format = VerdictOptions::Format;
 
 /// A flow for each id, from "a" to "b". Every second one is an attack.
 std::string verdicts_for(const std::vector<std::string>& ids, const VerdictOptions& options) {
-  FlowIdentities identities{.endpoints = {"a", "b"}, .destination_ports = std::vector(ids.size(), 80)};
+  FlowIdentities identities{
+      .endpoints = {"a", "b"}, .protocols = {"tcp"}, .destination_ports = std::vector(ids.size(), 80)};
   std::vector<Index> classes;
   for (const std::string& id : ids) {
     identities.ids.push_back(id);
@@ -34,6 +35,7 @@ std::string verdicts_for(const std::vector<std::string>& ids, const VerdictOptio
               .scores = std::vector(ids.size(), 0.1F),
               .sources = std::vector(ids.size(), 0),
               .destinations = std::vector(ids.size(), 1),
+              .protocols = std::vector(ids.size(), 0),
               .times = std::vector(ids.size(), 1545403816.962094),
               .identities = identities});
   return out.str();
@@ -42,12 +44,12 @@ std::string verdicts_for(const std::vector<std::string>& ids, const VerdictOptio
 TEST(Verdicts, HaveTheirFieldsInBothFormats) {
   EXPECT_EQ(verdicts_for({"x", "y"}, {.alerts_only = true}),
             R"({"row":2,"class":"=dos","score":0.1,"source":"a","destination":"b","destination_port":80,)"
-            R"("time":1545403816.962094,"id":"y"})"
+            R"("protocol":"tcp","time":1545403816.962094,"id":"y"})"
             "\n");
   EXPECT_EQ(verdicts_for({"x", ""}, {.format = Format::kCsv}),
-            "row,class,score,source,source_port,destination,destination_port,time,id\n"
-            "1,benign,0.1,a,,b,80,1545403816.962094,x\n"
-            "2,\"'=dos\",0.1,a,,b,80,1545403816.962094,\n");
+            "row,class,score,source,source_port,destination,destination_port,protocol,time,id\n"
+            "1,benign,0.1,a,,b,80,tcp,1545403816.962094,x\n"
+            "2,\"'=dos\",0.1,a,,b,80,tcp,1545403816.962094,\n");
 }
 
 TEST(Verdicts, NoCellIsAFormula) {
@@ -113,6 +115,12 @@ class Findings : public testing::Test {
 
 TEST_F(Findings, NoiseAndUnlabelledFlowsLeakNothing) {
   EXPECT_THAT(leaks(), IsEmpty());
+  for (Index row = 0; row < table.rows / 2; ++row) {
+    table.labels.codes[row] = kNone;
+    table.sources[row] = 3;
+  }
+  EXPECT_THAT(leaks(), IsEmpty());
+  EXPECT_EQ(json::parse(summary_json(table))["unlabelled"], 1000);
   table.labels = {};
   EXPECT_THAT(leaks(), IsEmpty());
 }
