@@ -57,7 +57,7 @@ Edge ends_of(Index flow, Index window) {
 }  // namespace
 
 Graph Edges::graph(Stream stream) const {
-  if (count() == real_nodes() * real) return Graph::complete(stream, graphs, real);
+  if (real_nodes() == nodes() && count() == nodes() * real) return Graph::complete(stream, graphs, real);
   return Graph::from_edges(stream, nodes(), sources, targets);
 }
 

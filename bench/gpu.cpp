@@ -34,7 +34,7 @@ void copy_on_gpu(Stream stream, void* to, const void* from, Index bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, cuda::native(stream)), "copy");
 }
 
-void square_on_gpu(Stream stream, const void* operand, Precision precision, Index size, float* out) {
+void square_on_gpu(Stream stream, const void* operand, Precision precision, Index size, void* out) {
   cuda::LibraryProduct product{.a = {operand, precision == Precision::kBf16 ? 2 : 4, size, size, size, 0},
                                .out = {out, 4, size, size, size, 0}};
   product.b = product.a;

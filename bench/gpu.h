@@ -12,7 +12,7 @@ double seconds_between_events(Stream stream, const std::function<void()>& work);
 
 void copy_on_gpu(Stream stream, void* to, const void* from, Index bytes);
 
-/// out = operand operand', by cuBLAS. Both are [size, size], and the operand is stored in `precision`.
-void square_on_gpu(Stream stream, const void* operand, Precision precision, Index size, float* out);
+/// out = operand operand', by cuBLAS. Both are [size, size], with the operand in `precision` and out in fp32.
+void square_on_gpu(Stream stream, const void* operand, Precision precision, Index size, void* out);
 
 }  // namespace weir::bench

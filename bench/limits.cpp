@@ -34,7 +34,10 @@ Job copying(const Work& work, Placement placement) {
   const Tensor to = from.new_zeros({count});
   const auto run = [=] {
     if constexpr (kCudaBuilt) {
-      if (!stream.is_cpu()) return copy_on_gpu(stream, to.span().data, from.span().data, 4 * count);
+      if (!stream.is_cpu()) {
+        copy_on_gpu(stream, to.span().data, from.span().data, 4 * count);
+        return;
+      }
     }
     // One piece for each thread, since only a long copy bypasses the cache.
     parallel_for(count, ceil_div(count, thread_count()), [&](Index begin, Index end) {
@@ -88,8 +91,8 @@ double limit(const Kind& kind, Placement placement, const Options& options) {
   static std::map<std::string, double> known;
   double& rate = known[join(kind.prefix, placement.stream.device(), placement.precision)];
   if (rate == 0) {
-    const Job job =
-        kind.job({.sizes = options.tiny || kEmulated ? kind.tiny : kind.usual.front()}, placement);
+    const bool tiny = options.tiny || (kEmulated && !placement.stream.is_cpu());
+    const Job job = kind.job({.sizes = tiny ? kind.tiny : kind.usual.front()}, placement);
     rate = static_cast<double>(job.cost.bytes + job.cost.operations) /
            best_seconds(placement.stream, job.run, 10);
   }

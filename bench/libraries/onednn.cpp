@@ -1,11 +1,12 @@
 // Products as oneDNN's matmul. Like Weir's, it starts from fp32 operands, so rounding and packing them is
 // part of the time.
 
-#include <omp.h>
-
 #include <dnnl.hpp>
 
 #include "bench/problem.h"
+
+// oneDNN's threads are OpenMP's, whose header only g++ can find.
+extern "C" void omp_set_num_threads(int count);
 
 namespace weir::bench {
 namespace {

@@ -139,7 +139,7 @@ def main() -> int:
             run_all(races, benches, peers, flags)
 
     versions = {f", PyTorch {peer.version}" for peer in peers if peer.version}
-    title = f"{benches[0].machine}, {flags.threads} CPU threads{''.join(versions)}"
+    title = f"{benches[0].machine}, threads={flags.threads}{''.join(versions)}"
     title += "".join(f", {assignment}" for assignment in flags.set)
     text = markdown(title + (", at tiny sizes that mean nothing" if flags.tiny else ""), list(races.values()))
     print(text)

@@ -126,8 +126,7 @@ class Bench:
                 race.problems[f"{code} in {precision}"] = row["error_message"]
                 continue
             seconds = row["real_time"] * MICROSECOND
-            amounts = {unit: row[unit] * seconds for unit in ("flows", "bytes", "flops") if unit in row}
-            race.amounts, race.copies = amounts, int(row.get("copies", 1))
+            race.flows, race.copies = round(row.get("flows", 0) * seconds), int(row.get("copies", 1))
             race.floors.setdefault(precision, row["floor"])
             race.add(Timing(code, precision, row.get("label", "")), row | {"seconds": seconds})
 
@@ -143,7 +142,7 @@ class Bench:
             call("weir-train", "hgat-lstm", data, "--out", run, "--epochs", 1, *setting_flags(flags))
         flows = int(race.work.split("/")[-1])
         data.write_text(call("weir-data", "synth", "--flows", flows))
-        race.amounts = {"flows": flows}
+        race.flows = flows
         for precision in self.precisions:
             start = time.perf_counter()
             place = ("--device", flags.device, "--precision", precision)

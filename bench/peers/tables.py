@@ -37,7 +37,7 @@ class Race:
     compilable: bool = False
     turns: int = 0
     copies: int = 1
-    amounts: dict[str, float] = field(default_factory=dict)  # flows, bytes and flops of a round
+    flows: int = 0  # in a round
     floors: dict[str, float] = field(default_factory=dict)  # seconds, by precision
     times: dict[Timing, list[Mapping[str, float]]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
@@ -90,7 +90,7 @@ def table(rows: Sequence[dict[str, str]]) -> list[str]:
 
 
 def cells(race: Race, row: Timing, figure: str = "seconds") -> dict[str, str]:
-    seconds, flows = race.seconds(row, figure), race.amounts.get("flows")
+    seconds, flows = race.seconds(row, figure), race.flows
     whole = figure == "seconds"
     return {
         "Work": f"`{race.work}`",
@@ -111,9 +111,13 @@ def cells(race: Race, row: Timing, figure: str = "seconds") -> dict[str, str]:
 
 
 def limit_cells(race: Race, row: Timing) -> dict[str, str]:
-    amount, unit = ("bytes", "GB/s") if "bytes" in race.amounts else ("flops", "GFLOP/s")
-    name = "Copying, read plus written" if amount == "bytes" else f"Arithmetic in {row.precision}"
-    return {"Limit": name, "Best": f"{race.amounts[amount] / race.floors[row.precision] / 1e9:,.0f} {unit}"}
+    turn = race.times[row][0]
+    copies = "bytes" in turn
+    best = turn["bytes" if copies else "flops"] * turn["seconds"] / turn["floor"]
+    return {
+        "Limit": "Copying, read plus written" if copies else f"Arithmetic in {row.precision}",
+        "Best": f"{best / 1e9:,.0f} {'GB/s' if copies else 'GFLOP/s'}",
+    }
 
 
 def markdown(title: str, races: Sequence[Race]) -> str:
@@ -121,11 +125,11 @@ def markdown(title: str, races: Sequence[Race]) -> str:
     parts = [f"{title}. \"Over\" is the other's time divided by Weir's."]
     parts += table([limit_cells(race, row) for race, row in rows if race.work.startswith("limit/")])
     rows = [(race, row) for race, row in rows if not race.work.startswith("limit/")]
-    parts += table([cells(race, row) for race, row in rows if "flows" in race.amounts])
+    parts += table([cells(race, row) for race, row in rows if race.flows])
     parts += table(
         [cells(race, row, one) for race, row in rows if race.is_latency for one in ("median", "p99")]
     )
-    parts += table([cells(race, row) for race, row in rows if "flows" not in race.amounts])
+    parts += table([cells(race, row) for race, row in rows if not race.flows])
     if any(race.compilable and not race.compiling for race, _ in rows):
         parts.append("† `torch.compile` was not tried.")
     if missing := [f"`{race.work}`" for race in races if race.turns == 0 and not race.problems]:
@@ -150,7 +154,7 @@ def write_plot(path: Path, title: str, races: Sequence[Race]) -> None:
     ]
     if not lines:
         return
-    figure = Figure(figsize=(13, 1.6 + 0.27 * len(lines)), layout="constrained")
+    figure = Figure(figsize=(14, 1.6 + 0.27 * len(lines)), layout="constrained")
     times, ratios, shares = figure.subplots(1, 3, sharey=True, width_ratios=[3, 3, 2])
     places = range(len(lines))
     times.plot(
@@ -176,9 +180,9 @@ def write_plot(path: Path, title: str, races: Sequence[Race]) -> None:
     times.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
     ratios.set(xscale="log", title="The other's time over Weir's")
     ratios.axvline(1, color="#111111", linewidth=1)
-    ratios.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ratios.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     ratios.xaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:g}"))
-    shares.set(title="Percent of the machine's limit", xlim=(0, 1.12 * max(100, *percents)))
+    shares.set(title="Percent of the limit", xlim=(0, 1.12 * max(100, *percents)))
     for axes in (times, ratios, shares):
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(color="#e6e6e6")
