@@ -21,6 +21,7 @@ struct PoolPlan {
   Plot grad_pooled_x = space.matrix(k().clusters(), k().width());
   Plot grad_pooled_x_transposed = space.matrix(k().width(), k().clusters());
   Plot grad_adjacency = square(), grad_pooled = square(), grad_pooled_transposed = square();
+  Plot edge_dots = space.take(2, k().graph.parts.edges + kSlack);
   Plot grad_degrees = space.list(k().clusters());
   Plot grad_a_s = by_node(), grad_s = by_node();  // `grad_s` later holds the gradient before the softmax
 
@@ -136,7 +137,8 @@ struct Pooling {
     auto totals = S::Values::all(0.0F);
     along<S>(clusters, [&](const S& at) {
       const auto given = at(row);
-      const auto weights = S::Values::of([&](int i) { return at.or_else(exp(given.parts[i] - top), 0.0F); });
+      const auto weights =
+          S::Values::of([&](int i) { return at.or_else(decay(given.parts[i] - top), 0.0F); });
       at.store(row, weights);
       totals += weights;
     });
@@ -272,6 +274,23 @@ struct Pooling {
     shop.sync();
   }
 
+  WEIR_INLINE void return_to_weights(float link) const {
+    const Rows<float> dots = rows(p.edge_dots);
+    const auto along_edges = [&](float* out, Rows<float> by_target, auto by_source) {
+      shop.template dots<S>(p.graph.edges(shop), {1, clusters}, out, [&](int edge) {
+        return DotRows{by_target[list_at<int>(shop, p.graph.targets)[edge]],
+                       by_source[list_at<int>(shop, p.graph.sources)[edge]]};
+      });
+    };
+    along_edges(dots[0], rows(p.grad_a_s), rows(p.s));
+    if (k.options.propagate) along_edges(dots[1], rows(p.grad_s), logits());
+    shop.sync();
+    p.graph.each_edge(shop, k.graph, part, [&](int edge, Index name) {
+      p.backward.grad_weights[name] +=
+          link * list(p.graph.numbers)[edge] + dots[0][edge] + (k.options.propagate ? dots[1][edge] : 0);
+    });
+  }
+
   WEIR_INLINE void backward() const {
     const DiffPoolBackward& b = p.backward;
     load();
@@ -295,13 +314,7 @@ struct Pooling {
                     k.options.propagate ? times_a(node, at, grad, true) : at(grad[node]));
       });
     }
-    if (!b.grad_weights) return;
-    p.graph.each_edge(shop, k.graph, part, [&](int edge, int source, int target, Index name) {
-      b.grad_weights[name] +=
-          link * list(p.graph.numbers)[edge] +
-          dot_along<S>(rows(p.grad_a_s)[target], rows(p.s)[source], clusters) +
-          (k.options.propagate ? dot_along<S>(grad[target], logits()[source], clusters) : 0);
-    });
+    if (b.grad_weights) return_to_weights(link);
   }
 };
 

@@ -32,7 +32,7 @@ WEIR_INLINE void store_output(const Gat& k, Index node, const S& at, const Mixed
   auto total = S::Values::all(0.0F);
   for (int fold = 0; fold < k.folds(); ++fold) total += mixed(moved(at, fold));
   const auto x = fold_share(k) * total + at(k.bias.data);
-  const auto elu = [&](int i) { return select(x.parts[i] > 0.0F, x.parts[i], exp(x.parts[i]) - 1.0F); };
+  const auto elu = [&](int i) { return select(x.parts[i] > 0.0F, x.parts[i], decay(x.parts[i]) - 1.0F); };
   at.store(k.out.row(node), k.options.elu ? S::Values::of(elu) : x);
 }
 

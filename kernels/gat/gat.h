@@ -42,7 +42,8 @@ struct Gat {
   /// Where a head's columns start in `out`.
   WEIR_ANYWHERE int out_column(int head) const { return options.average ? 0 : head * head_width(); }
 
-  Index saved_size() const { return values.rows * (2 * values.columns + 2 * attention.rows); }
+  /// Two rows like the values and four numbers a head for each node, and room for a vector to overhang.
+  Index saved_size() const { return values.rows * (2 * values.columns + 2 * attention.rows) + 16; }
 
   void check() const {
     graph.check();

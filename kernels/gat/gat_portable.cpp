@@ -12,6 +12,7 @@
 // clang-format off
 #include "kernels/portable.h"
 #include "kernels/small_graphs/workshop.h"
+#include "kernels/small_graphs/local_graph.h"
 #include "kernels/gat/formulas.h"
 #include "kernels/gat/phases.h"
 #include "kernels/gat/block_per_graph.h"

@@ -49,6 +49,20 @@ struct Walk {
   WEIR_INLINE Floats bias_at(Index place) const {
     return k.edge_bias ? edge_logit(k, k.edge_bias[edges.edge(place)]) : Floats(0.0F);
   }
+  /// A CPU asks for the rows of a later edge, since it has no other threads to run while it waits.
+  template <class S>
+  WEIR_INLINE void look_ahead([[maybe_unused]] Index place, [[maybe_unused]] const S& at,
+                              [[maybe_unused]] const Matrix<const float>& rows,
+                              [[maybe_unused]] const Matrix<const float>& numbers) const {
+#ifdef HWY_TARGET_INCLUDE
+    constexpr Index kAhead = 24;
+    if (place + kAhead >= edges.offsets[edges.count()]) return;
+    const Index later = edges.member(place + kAhead);
+    at.prefetch(rows.row(later));
+    __builtin_prefetch(numbers.row(later));
+    __builtin_prefetch(numbers.row(later + 1) - 1);
+#endif
+  }
   WEIR_INLINE float* chunk_numbers(Index chunk, int which) const {
     return &chunks(chunk, 2 * k.width() + which * k.heads());
   }
@@ -87,7 +101,7 @@ struct Mixture : Sums<S> {
   Floats total = 0.0F;
 
   WEIR_INLINE void raise_top(Floats to) {
-    const Floats scale = exp(top - to);
+    const Floats scale = decay(top - to);
     this->plain = scale * this->plain;
     this->leaked = scale * this->leaked;
     this->leaked_number = scale * this->leaked_number;
@@ -104,6 +118,7 @@ struct Mixture : Sums<S> {
       Floats logits[kEdgesInFlight];
       for (int i = 0; i < kEdgesInFlight; ++i) {
         const Index source = w.edges.member(std::min(begin + i, end - 1));
+        w.look_ahead(begin + i, at, w.k.values, w.saved.source_scores);
         rows[i] = at(w.k.values.row(source));
         pairs[i] = own + at.of_head(w.saved.source_scores.row(source));
       }
@@ -115,7 +130,7 @@ struct Mixture : Sums<S> {
       }
       raise_top(highest);
       for (int i = 0; i < kEdgesInFlight; ++i) {
-        const Floats weight = exp(logits[i] - top);
+        const Floats weight = decay(logits[i] - top);
         this->add(weight, leak(w.k, pairs[i]), rows[i], 1.0F);
         total += weight;
       }
@@ -130,7 +145,7 @@ struct Mixture : Sums<S> {
   WEIR_INLINE void merge(const Walk& w, Index chunk, const S& at) {
     const Floats other = at.of_head(w.chunk_numbers(chunk, 1));
     raise_top(max(top, other));
-    const Floats scale = exp(other - top);
+    const Floats scale = decay(other - top);
     Sums<S>::merge(w, chunk, at, scale);
     total += scale * at.of_head(w.chunk_numbers(chunk, 2));
   }
@@ -146,6 +161,7 @@ struct Return : Sums<S> {
       Floats records[kEdgesInFlight][3];
       for (int i = 0; i < kEdgesInFlight; ++i) {
         const Index target = w.edges.member(std::min(begin + i, end - 1));
+        w.look_ahead(begin + i, at, w.grads, w.records);
         rows[i] = at(w.grads.row(target));
         for (int field = 0; field < 3; ++field)
           records[i][field] = at.of_head(&w.records(target, field * w.k.heads()));
@@ -154,7 +170,7 @@ struct Return : Sums<S> {
         const Floats pair = records[i][0] + own;
         const Floats slope = leak(w.k, pair);
         const Floats logit = begin + i < end ? pair * slope + w.bias_at(begin + i) : Floats(-INFINITY);
-        this->add(exp(logit - records[i][1]), slope, rows[i], records[i][2]);
+        this->add(decay(logit - records[i][1]), slope, rows[i], records[i][2]);
       }
     }
   }
@@ -232,7 +248,7 @@ Scratch<float> sum_chunks(Stream stream, Walk& w) {
   if (w.edges.longest <= 2 * kChunk) return {};
   const Index count = w.edges.places / kChunk;
   const Index width = round_up(2 * w.k.width() + 3 * w.k.heads(), S::kColumns);
-  const Scratch<float> memory(stream, count * width);
+  const Scratch<float> memory(stream, count * width + kSlack);
   w.chunks = memory.matrix(count, width);
   on_strips<S>(stream, WholeChunks<State>{w}, count, w.k.width());
   return memory;
@@ -276,7 +292,7 @@ WEIR_INLINE void compute(const MixNodes& w, Index node, const S& out_at) {
 
 template <class S>
 void online_softmax(Stream stream, const Gat& k) {
-  const Scratch<float> scores(stream, k.saved ? 0 : 2 * k.values.rows * k.heads());
+  const Scratch<float> scores(stream, k.saved ? 0 : 2 * k.values.rows * k.heads() + kSlack);
   Walk walk{k, Saved(k, scores.data()), k.graph.incoming};
   execute(Target{}, stream, ScoreNodes<S>{{walk}});
   const Scratch<float> chunks = sum_chunks<Mixture<S>, S>(stream, walk);

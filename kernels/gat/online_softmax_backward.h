@@ -102,7 +102,7 @@ WEIR_INLINE void compute(const DifferentiateEdgeBias& w, Index place, Team team)
     const Index first = head * k.head_width();
     const float* record = &w.records(target, head);
     const Floats pair = record[0] + w.saved.source_scores(source, head);
-    const Floats weight = exp(pair * leak(k, pair) + w.bias_at(place) - record[k.heads()]);
+    const Floats weight = decay(pair * leak(k, pair) + w.bias_at(place) - record[k.heads()]);
     const float product = dot(team, &w.grads(target, first), &k.values(source, first), k.head_width());
     total += max_of_lanes(weight) * (product - record[2 * k.heads()]);
   }
@@ -115,7 +115,7 @@ void online_softmax(Stream stream, const GatBackward& backward) {
   const Gat& k = backward.forward;
   const Index nodes = k.values.rows;
   const Scratch<float> wide(stream, 3 * nodes * k.width());
-  const Scratch<float> records(stream, nodes * 3 * k.heads());
+  const Scratch<float> records(stream, nodes * 3 * k.heads() + kSlack);
   const Scratch<float> grad_scores(stream, nodes * 2 * k.heads());
   const Matrices<float> rows = wide.matrices(3, nodes, k.width());
   BackwardWalk walk{{{k, Saved(k), k.graph.outgoing, {}, rows[0], records.matrix(nodes, 3 * k.heads())}},

@@ -1,8 +1,5 @@
 // A GAT layer on one part of a graph, as phases that pass a weight for each edge and head through the
 // workspace. With a block for each part, those weights never leave shared memory. It follows `formulas.h`.
-//
-// Loops over (head, node) or (head, edge) give a GPU thread a whole dot product, so no phase needs a shuffle.
-
 WEIR_BEGIN_KERNELS
 namespace graphs {
 
@@ -17,11 +14,12 @@ struct GatPlan {
   Plot attention = space.matrix(2, k().width());  // by side, so that its columns line up with the values'
   Plot target_scores = space.by_head(graph.nodes, k().heads());
   Plot source_scores = space.by_head(graph.nodes, k().heads());
+  Plot logits = space.by_head(k().graph.parts.edges, k().heads());  // then their exponentials, then gradients
   Plot weights = space.by_head(k().graph.parts.edges, k().heads());
   Index forward_floats = space.used;
 
   Plot grad_mixed = space.matrix(graph.nodes, k().out_width());
-  Plot grad_edges = space.by_head(k().graph.parts.edges, k().heads());  // of the weights, then of the logits
+  Plot grad_weights = space.by_head(k().graph.parts.edges, k().heads());
   Plot grad_target_scores = space.by_head(graph.nodes, k().heads());
   Plot grad_source_scores = space.by_head(graph.nodes, k().heads());
 
@@ -48,17 +46,15 @@ WEIR_INLINE void phase(Score, const GatPlan<S>& p, Index part, const Shop& shop)
   const Gat& k = p.k();
   const Rows<const float> values = staged(shop, p.values, p.values_of(part));
   const Rows<float> attention = rows_at(shop, p.attention);
-  shop.each(k.heads(), p.graph.nodes, [&](int head, int node) {
-    if (p.graph.is_idle(shop, node)) return;
-    const auto score = [&, first = head * k.head_width()](int side) {
-      return dot_along<S>(values[node] + first, attention[side] + first, k.head_width());
-    };
-    rows_at(shop, p.target_scores)[node][head] = score(0);
-    rows_at(shop, p.source_scores)[node][head] = score(1);
-  });
+  const int nodes = p.graph.busy_nodes(shop);
+  for (int side = 0; side < 2; ++side) {
+    float* scores = list_at(shop, side == 0 ? p.target_scores : p.source_scores);
+    shop.template dots<S>(nodes, {k.heads(), k.head_width()}, scores,
+                          [&](int node) { return DotRows{attention[side], values[node]}; });
+  }
   if (!k.edge_bias) return;
-  float* numbers = list_at(shop, p.graph.numbers);
-  shop.lanes(1, p.graph.edges(shop), [&](int, Lanes at) { at.store(numbers, edge_logit(k, at(numbers))); });
+  shop.transform(list_at(shop, p.graph.numbers), p.graph.edges(shop),
+                 [&](Floats given) { return edge_logit(k, given); });
 }
 
 template <class S, class Shop>
@@ -66,11 +62,10 @@ WEIR_INLINE Floats pair_score(const GatPlan<S>& p, const Shop& shop, int target,
   return at(rows_at(shop, p.target_scores)[target]) + at(rows_at(shop, p.source_scores)[source]);
 }
 
-/// Lanes stand on a node's heads, and read back only what they wrote themselves.
-struct Weigh {};
+/// Each logit, less the largest of its node. Lanes stand on the heads.
+struct Shift {};
 template <class S, class Shop>
-WEIR_INLINE void phase(Weigh, const GatPlan<S>& p, Index, const Shop& shop) {
-  const Rows<float> weights = rows_at(shop, p.weights);
+WEIR_INLINE void phase(Shift, const GatPlan<S>& p, Index, const Shop& shop) {
   shop.lanes(p.graph.nodes, p.k().heads(), [&](int node, Lanes at) {
     const auto logit = [&](int edge, int source) {
       const Floats pair = pair_score(p, shop, node, source, at);
@@ -81,14 +76,31 @@ WEIR_INLINE void phase(Weigh, const GatPlan<S>& p, Index, const Shop& shop) {
       const Floats next = logit(edge, source);
       top = select(next > top, next, top);
     });
-    Floats total = 0.0F;
     p.graph.each_into(shop, node, [&](int edge, int source) {
-      const Floats weight = exp(logit(edge, source) - top);
-      at.store(weights[edge], weight);
-      total += weight;
+      at.store(rows_at(shop, p.logits)[edge], logit(edge, source) - top);
     });
+  });
+}
+
+/// As one flat list, which fills every lane whatever the degrees and heads.
+struct Exponentiate {};
+template <class S, class Shop>
+WEIR_INLINE void phase(Exponentiate, const GatPlan<S>& p, Index, const Shop& shop) {
+  shop.transform(list_at(shop, p.logits), p.graph.edges(shop) * p.k().heads(),
+                 [](Floats x) { return decay(x); });
+}
+
+struct Weigh {};
+template <class S, class Shop>
+WEIR_INLINE void phase(Weigh, const GatPlan<S>& p, Index, const Shop& shop) {
+  const Rows<float> exponentials = rows_at(shop, p.logits);
+  shop.lanes(p.graph.nodes, p.k().heads(), [&](int node, Lanes at) {
+    Floats total = 0.0F;
+    p.graph.each_into(shop, node, [&](int edge, int) { total += at(exponentials[edge]); });
     const Floats share = share_of(total);
-    p.graph.each_into(shop, node, [&](int edge, int) { at.store(weights[edge], at(weights[edge]) * share); });
+    p.graph.each_into(shop, node, [&](int edge, int) {
+      at.store(rows_at(shop, p.weights)[edge], at(exponentials[edge]) * share);
+    });
   });
 }
 
@@ -125,26 +137,26 @@ WEIR_INLINE void phase(WeighAndDifferentiateMix, const GatPlan<S>& p, Index part
   phase(Weigh{}, p, part, shop);
   const Gat& k = p.k();
   const Rows<const float> values = staged(shop, p.values, p.values_of(part));
-  shop.each(k.heads(), p.graph.edges(shop), [&](int head, int edge) {
-    const float* grad = rows_at(shop, p.grad_mixed)[list_at<int>(shop, p.graph.targets)[edge]];
-    const float* value = values[list_at<int>(shop, p.graph.sources)[edge]];
-    rows_at(shop, p.grad_edges)[edge][head] =
-        dot_along<S>(grad + k.out_column(head), value + head * k.head_width(), k.head_width());
-  });
+  shop.template dots<S>(p.graph.edges(shop), {k.heads(), k.head_width(), k.out_column(1)},
+                        list_at(shop, p.grad_weights), [&](int edge) {
+                          return DotRows{
+                              rows_at(shop, p.grad_mixed)[list_at<int>(shop, p.graph.targets)[edge]],
+                              values[list_at<int>(shop, p.graph.sources)[edge]]};
+                        });
 }
 
 struct DifferentiateSoftmax {};
 template <class S, class Shop>
 WEIR_INLINE void phase(DifferentiateSoftmax, const GatPlan<S>& p, Index, const Shop& shop) {
   const Rows<float> weights = rows_at(shop, p.weights);
-  const Rows<float> grads = rows_at(shop, p.grad_edges);
+  const Rows<float> grads = rows_at(shop, p.grad_weights);
   shop.lanes(p.graph.nodes, p.k().heads(), [&](int node, Lanes at) {
     Floats mean = 0.0F;
     p.graph.each_into(shop, node, [&](int edge, int) { mean += at(weights[edge]) * at(grads[edge]); });
     Floats total = 0.0F;
     p.graph.each_into(shop, node, [&](int edge, int source) {
       const Floats grad_logit = at(weights[edge]) * (at(grads[edge]) - mean);
-      at.store(grads[edge], grad_logit);
+      at.store(rows_at(shop, p.logits)[edge], grad_logit);
       total += grad_logit * leak(p.k(), pair_score(p, shop, node, source, at));
     });
     at.store(rows_at(shop, p.grad_target_scores)[node], total);
@@ -155,7 +167,7 @@ struct DifferentiateLogits {};
 template <class S, class Shop>
 WEIR_INLINE void phase(DifferentiateLogits, const GatPlan<S>& p, Index part, const Shop& shop) {
   const Gat& k = p.k();
-  const Rows<float> grads = rows_at(shop, p.grad_edges);
+  const Rows<float> grads = rows_at(shop, p.logits);
   shop.lanes(p.graph.nodes, k.heads(), [&](int node, Lanes at) {
     Floats total = 0.0F;
     p.graph.each_out_of(shop, node, [&](int edge, int target) {
@@ -164,7 +176,7 @@ WEIR_INLINE void phase(DifferentiateLogits, const GatPlan<S>& p, Index part, con
     at.store(rows_at(shop, p.grad_source_scores)[node], total);
   });
   if (!p.backward.grad_edge_bias) return;
-  p.graph.each_edge(shop, k.graph, part, [&](int edge, int, int, Index name) {
+  p.graph.each_edge(shop, k.graph, part, [&](int edge, Index name) {
     float total = 0;
     for (int head = 0; head < k.heads(); ++head) total += grads[edge][head];
     p.backward.grad_edge_bias[name] += total * edge_slope(k, name);
@@ -197,8 +209,9 @@ WEIR_INLINE void sum_for_parameters(const GatPlan<S>& p, Index part, const Shop&
                                     int end) {
   const Gat& k = p.k();
   const Rows<const float> values = staged(shop, p.values, p.values_of(part));
+  const int busy_end = std::min(end, p.graph.busy_nodes(shop));
   shop.template strips<S>(k.heads(), k.head_width(), k.head_width(), [&](int head, const S& at) {
-    store_attention_sums(k, head, at, p.attention_sums.row(group), begin, end, [&](int node) {
+    store_attention_sums(k, head, at, p.attention_sums.row(group), begin, busy_end, [&](int node) {
       return ScoredValue{values[node], rows_at(shop, p.grad_target_scores)[node],
                          rows_at(shop, p.grad_source_scores)[node]};
     });
@@ -213,9 +226,9 @@ WEIR_INLINE void sum_for_parameters(const GatPlan<S>& p, Index part, const Shop&
 template <class... Phases>
 struct Sequence {};
 
-using ForwardPhases = Sequence<Load, Score, Weigh, Mix>;
-using BackwardPhases = Sequence<LoadWithGradient, Score, WeighAndDifferentiateMix, DifferentiateSoftmax,
-                                DifferentiateLogits, ReturnToValues>;
+using ForwardPhases = Sequence<Load, Score, Shift, Exponentiate, Weigh, Mix>;
+using BackwardPhases = Sequence<LoadWithGradient, Score, Shift, Exponentiate, WeighAndDifferentiateMix,
+                                DifferentiateSoftmax, DifferentiateLogits, ReturnToValues>;
 
 }  // namespace graphs
 WEIR_END_KERNELS

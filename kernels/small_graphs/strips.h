@@ -43,24 +43,40 @@ WEIR_INLINE void operator+=(Pack<kParts>& a, const Pack<kParts>& b) {
 
 #ifdef HWY_TARGET_INCLUDE
 
+inline constexpr Index kSlack = kLanes;
+
 WEIR_INLINE float sum_of_lanes(Floats x) { return hn::GetLane(hn::SumOfLanes(kFloatTag, x.raw)); }
 WEIR_INLINE float max_of_lanes(Floats x) { return hn::GetLane(hn::MaxOfLanes(kFloatTag, x.raw)); }
+
+/// exp(x) for x up to 1, within 3e-7 of its value, in half the instructions that any x takes.
+WEIR_INLINE Floats decay(Floats x) {
+  const Floats rounded = x * 1.44269504F + 12583039.0F;  // its low bits hold 127 + the nearest power of two
+  const Floats power = rounded - 12583039.0F;
+  const Floats rest = x - power * 0.693359375F + power * 2.12194440e-4F;
+  Floats series = 1.0F / 720;
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = series * rest + term;
+  const auto bits = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(kFloatTag)>(), rounded.raw));
+  return select(x < -87.0F, 0.0F, series * hn::BitCast(kFloatTag, bits));
+}
 
 template <int kParts>
 struct Strip {
   using Values = Pack<kParts>;
   static constexpr int kColumns = kParts * kLanes;
+  static constexpr bool kMayOverhang = kParts == 1;  ///< past the end of a row
 
   int column;
   int count;
   int head_width;
-  int head = column / head_width;
-  int heads = (column + count - 1) / head_width - head + 1;
-  Floats lane_heads = (Floats(hn::Iota(kFloatTag, 0.5F)) + static_cast<float>(column - head * head_width)) /
-                      static_cast<float>(head_width);
+  int head;
+  hn::Vec<hn::RebindToSigned<decltype(kFloatTag)>> lane_heads;  ///< counted from `head`
 
   WEIR_INLINE static Strip from(int first, int end, int head_width) {
-    return {first, kParts > 1 ? kColumns : std::min(end - first, int{kColumns}), head_width};
+    const int head = first / head_width;
+    const Floats offsets = hn::Iota(kFloatTag, static_cast<float>(first - head * head_width) + 0.5F);
+    return {first, std::min(end - first, int{kColumns}), head_width, head,
+            hn::ConvertTo(hn::RebindToSigned<decltype(kFloatTag)>(),
+                          (offsets / static_cast<float>(head_width)).raw)};
   }
   WEIR_INLINE Lanes lanes(int part) const {
     return {column + part * kLanes, kParts > 1 || kLanes == 1 ? kLanes : count};
@@ -72,24 +88,26 @@ struct Strip {
   WEIR_INLINE void store(float* row, const Values& values) const {
     for (int i = 0; i < kParts; ++i) lanes(i).store(row, values.parts[i]);
   }
+  WEIR_INLINE void prefetch(const float* row) const {
+    for (int i = 0; i < kParts; ++i) __builtin_prefetch(row + lanes(i).column);
+  }
   WEIR_INLINE Floats or_else(Floats value, float past_the_end) const {
     return lanes(0).or_else(value, past_the_end);
   }
 
-  /// From a row with a number for each head, each lane's own.
+  /// From a row with a number for each head, each lane's own. It may read `kSlack` numbers past the row.
   WEIR_INLINE Floats of_head(const float* row) const {
     if constexpr (kParts > 1 || kLanes == 1) {
       return row[head];
     } else {
-      const auto picks = hn::ConvertTo(hn::RebindToSigned<decltype(kFloatTag)>(), lane_heads.raw);
-      return hn::TableLookupLanes(Lanes{head, heads}(row).raw, hn::IndicesFromVec(kFloatTag, picks));
+      return hn::TableLookupLanes(Lanes{head}(row).raw, hn::IndicesFromVec(kFloatTag, lane_heads));
     }
   }
   /// The strip that holds a head's first column stores its number.
   WEIR_INLINE void store_heads(float* row, Floats value) const {
     float numbers[kLanes];
     Lanes{0}.store(numbers, value);
-    for (int h = head; h < head + heads; ++h) {
+    for (int h = head; h * head_width < column + count; ++h) {
       if (h * head_width >= column) row[h] = numbers[h * head_width - column];
     }
   }
@@ -101,13 +119,17 @@ inline bool suits_wide(const float*, Index) { return true; }
 
 #else
 
+inline constexpr Index kSlack = 0;
+
 WEIR_INLINE float sum_of_lanes(float x) { return x; }
 WEIR_INLINE float max_of_lanes(float x) { return x; }
+WEIR_INLINE float decay(float x) { return __expf(x); }
 
 template <int kParts>
 struct Strip {
   using Values = Pack<kParts>;
   static constexpr int kColumns = kParts;
+  static constexpr bool kMayOverhang = false;
 
   int column;
   int head_width;
@@ -173,21 +195,35 @@ WEIR_INLINE void write_strip(Write mode, const S& at, float* row, const typename
 /// One thread walks along a short row by itself.
 template <class S, class Body>
 WEIR_INLINE void along(int width, const Body& body) {
-  for (int column = 0; column < width; column += S::kColumns) body(S::from(column, width, width));
+  int column = 0;
+  for (; column + S::kColumns <= width; column += S::kColumns)
+    body(S::from(column, column + S::kColumns, width));
+  if (S::kMayOverhang && column < width) body(S::from(column, width, width));
+}
+
+template <int kParts>
+WEIR_INLINE Floats sum_of_parts(const Pack<kParts>& pack) {
+  Floats total = pack.parts[0];
+  for (int i = 1; i < kParts; ++i) total += pack.parts[i];
+  return total;
 }
 
 template <int kParts>
 WEIR_INLINE float sum_of(const Pack<kParts>& pack) {
-  Floats total = pack.parts[0];
-  for (int i = 1; i < kParts; ++i) total += pack.parts[i];
-  return sum_of_lanes(total);
+  return sum_of_lanes(sum_of_parts(pack));
+}
+
+/// A dot product, still spread over the lanes.
+template <class S>
+WEIR_INLINE Floats products_along(const float* a, const float* b, int width) {
+  auto total = S::Values::all(0.0F);
+  along<S>(width, [&](const S& at) { total += at(a) * at(b); });
+  return sum_of_parts(total);
 }
 
 template <class S>
 WEIR_INLINE float dot_along(const float* a, const float* b, int width) {
-  auto total = S::Values::all(0.0F);
-  along<S>(width, [&](const S& at) { total += at(a) * at(b); });
-  return sum_of(total);
+  return sum_of_lanes(products_along<S>(a, b, width));
 }
 
 }  // namespace graphs

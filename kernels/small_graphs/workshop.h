@@ -28,15 +28,64 @@ struct Plot {
   int stride;
 };
 
+/// The two sides of a row's dot products, one for each head. Head h starts at `h * left_step` on the left,
+/// and at h times its width on the right.
+struct DotRows {
+  const float* left;
+  const float* right;
+};
+struct DotShape {
+  int heads;
+  int width;
+  int left_step = width;
+};
+
 #ifdef HWY_TARGET_INCLUDE
+
+/// Sums each run of `run` lanes in a stream of vectors. Adding neighbours across two vectors at a time takes
+/// a third of the shuffles that summing each vector by itself does.
+class RunSums {
+ public:
+  static constexpr int kHeld = 64;
+
+  /// `held` has room for `kHeld + 1`. As a member it would keep the other members out of registers.
+  WEIR_INLINE RunSums(Floats* held, int run, float* out) : held_(held), run_(run), out_(out) {}
+
+  WEIR_INLINE void push(Floats vector) {
+    held_[count_++] = vector;
+    if (count_ == kHeld) flush();
+  }
+
+  WEIR_INLINE void flush() {
+#if HWY_TARGET != HWY_SCALAR
+    for (int lanes = run_; lanes > 1; lanes /= 2) {
+      held_[count_] = 0.0F;
+      count_ = (count_ + 1) / 2;
+      for (int i = 0; i < count_; ++i) {
+        const auto low = held_[2 * i].raw;
+        const auto high = held_[2 * i + 1].raw;
+        held_[i] = hn::Add(hn::ConcatEven(kFloatTag, high, low), hn::ConcatOdd(kFloatTag, high, low));
+      }
+    }
+#endif
+    for (int i = 0; i < count_; ++i, out_ += kLanes) Lanes{0}.store(out_, held_[i]);
+    count_ = 0;
+  }
+
+ private:
+  Floats* held_;
+  [[maybe_unused]] int run_;
+  int count_ = 0;
+  float* out_;
+};
 
 inline constexpr int kTileRows = 8;  // enough separate sums to hide an addition's latency
 
 inline Index row_stride(Index width) { return round_up(width, kLanes); }
-inline Index head_stride(Index heads) { return row_stride(heads); }
 inline Index most_workspace_bytes() { return Index{512} * 1024; }
 
 struct CpuShop {
+  static constexpr bool kSerial = true;
   static constexpr bool kStages = false;
 
   float* memory;
@@ -56,15 +105,49 @@ struct CpuShop {
 
   template <class S, class Body>
   WEIR_INLINE void strips(int rows, int width, int head_width, const Body& body) const {
-    for (int column = 0; column < width; column += S::kColumns) {
-      const S at = S::from(column, width, head_width);
-      each(rows, [&](int row) { body(row, at); });
+    constexpr int kHeld = 8;  // strips that are worked out ahead, so that memory can be read along the rows
+    for (int column = 0; column < width;) {
+      S held[kHeld];
+      int count = 0;
+      for (; count < kHeld && column < width; column += S::kColumns)
+        held[count++] = S::from(column, width, head_width);
+      each(rows, count, [&](int row, int strip) { body(row, S(held[strip])); });
     }
   }
 
+  /// For rows of the workspace that hold a number for each head. A short one still gets a whole vector, since
+  /// part of one is slow. So a store overhangs the next rows: write them in order, and never in place.
   template <class Body>
-  WEIR_INLINE void lanes(int rows, int width, const Body& body) const {
-    sweep(0, width, [&](Lanes at) { each(rows, [&](int row) { body(row, at); }); });
+  WEIR_INLINE void lanes(int rows, int heads, const Body& body) const {
+    if (heads <= kLanes) return each(rows, [&](int row) { body(row, Lanes{0}); });
+    sweep(0, heads, [&](Lanes at) { each(rows, [&](int row) { body(row, at); }); });
+  }
+
+  /// Replaces each number of a list in the workspace.
+  template <class Function>
+  WEIR_INLINE void transform(float* list, int count, const Function& function) const {
+    for (Lanes at{0}; at.column < count; at.column += kLanes) at.store(list, function(at(list)));
+  }
+
+  /// out[row * heads + head] = that head's dot product of `factors(row)`. `out` is in the workspace.
+  template <class S, class Factors>
+  WEIR_INLINE void dots(int rows, DotShape shape, float* out, const Factors& factors) const {
+    const int all = shape.heads * shape.width;
+    const bool heads_share_vectors = kLanes % shape.width == 0 && all % kLanes == 0 && shape.left_step != 0;
+    Floats held[RunSums::kHeld + 1];
+    RunSums sums(held, heads_share_vectors ? shape.width : kLanes, out);
+    each(rows, [&](int row) {
+      const DotRows sides = factors(row);
+      if (heads_share_vectors) {
+        for (Lanes at{0}; at.column < all; at.column += kLanes) sums.push(at(sides.left) * at(sides.right));
+        return;
+      }
+      each(shape.heads, [&](int head) {
+        sums.push(products_along<S>(sides.left + head * shape.left_step, sides.right + head * shape.width,
+                                    shape.width));
+      });
+    });
+    sums.flush();
   }
 };
 
@@ -89,12 +172,12 @@ inline constexpr int kTileRows = 1;  // a strip of one row already gives most th
 
 /// An odd number of 16-byte words, so that threads on neighbouring rows use different banks.
 inline Index row_stride(Index width) { return round_up(width, 4) | 4; }
-inline Index head_stride(Index heads) { return heads; }
 inline Index most_workspace_bytes() { return cuda::max_shared_bytes(); }
 
 /// If `kShared`, the workspace is shared memory, and worth copying inputs to.
 template <bool kShared>
 struct GpuShop {
+  static constexpr bool kSerial = false;
   static constexpr bool kStages = kShared;
 
   float* memory;
@@ -120,8 +203,23 @@ struct GpuShop {
   }
 
   template <class Body>
-  WEIR_INLINE void lanes(int rows, int width, const Body& body) const {
-    each(rows, width, [&](int row, int column) { body(row, Lanes{column}); });
+  WEIR_INLINE void lanes(int rows, int heads, const Body& body) const {
+    each(rows, heads, [&](int row, int head) { body(row, Lanes{head}); });
+  }
+
+  template <class Function>
+  WEIR_INLINE void transform(float* list, int count, const Function& function) const {
+    each(count, [&](int i) { list[i] = function(list[i]); });
+  }
+
+  /// A thread does a whole product, so there is no shuffle. Its neighbours take the next rows.
+  template <class S, class Factors>
+  WEIR_INLINE void dots(int rows, DotShape shape, float* out, const Factors& factors) const {
+    each(shape.heads, rows, [&](int head, int row) {
+      const DotRows sides = factors(row);
+      out[row * shape.heads + head] =
+          dot_along<S>(sides.left + head * shape.left_step, sides.right + head * shape.width, shape.width);
+    });
   }
 };
 
@@ -143,12 +241,12 @@ struct Surveyor {
 
   Plot take(Index rows, Index stride) {
     const Plot plot{static_cast<int>(used), static_cast<int>(stride)};
-    used += round_up(rows * stride, Wide::kColumns);
+    used += round_up(rows * stride + kSlack, Wide::kColumns);
     return plot;
   }
   Plot list(Index count) { return take(1, count); }
   Plot matrix(Index rows, Index width) { return take(rows, row_stride(width)); }
-  Plot by_head(Index rows, Index heads) { return take(rows, head_stride(heads)); }
+  Plot by_head(Index rows, Index heads) { return take(rows, heads); }
 
   bool fits() const { return used * Index{sizeof(float)} <= most_workspace_bytes(); }
 };
@@ -191,99 +289,6 @@ WEIR_INLINE Rows<const float> staged(const Shop& shop, Plot plot, const Matrix<c
   if constexpr (Shop::kStages) return rows_at<const float>(shop, plot);
   return {input.data, static_cast<int>(input.stride)};
 }
-
-/// One part of a graph in the workspace, with 32-bit numbers that count from the part's start. Its edges are
-/// numbered by their incoming places.
-struct LocalGraph {
-  int nodes = 0;
-  Plot offsets{}, sources{}, numbers{}, out_offsets{};
-  Plot targets{}, out_edges{};  ///< only a backward fills these
-
-  LocalGraph() = default;
-  LocalGraph(Surveyor& space, GraphParts size)
-      : nodes(static_cast<int>(size.nodes)),
-        offsets(space.list(size.nodes + 1)),
-        sources(space.list(size.edges)),
-        numbers(space.list(size.edges)),
-        out_offsets(space.list(size.nodes + 1)),
-        targets(space.list(size.edges)),
-        out_edges(space.list(size.edges)) {}
-
-  /// `per_edge` is optional, and goes to `numbers`.
-  template <class Shop>
-  WEIR_INLINE void load(const Shop& shop, const GraphView& graph, Index part,
-                        Span<const float> per_edge) const {
-    const Index first_node = part * nodes;
-    const Index* in = &graph.incoming.offsets[first_node];
-    const Index* out = &graph.outgoing.offsets[first_node];
-    const Index first = in[0];
-    const auto count = static_cast<int>(in[nodes] - first);
-    shop.each(nodes + 1, [&](int node) {
-      list_at<int>(shop, offsets)[node] = static_cast<int>(in[node] - first);
-      list_at<int>(shop, out_offsets)[node] = static_cast<int>(out[node] - out[0]);
-    });
-    shop.each(count, [&](int edge) {
-      list_at<int>(shop, sources)[edge] = static_cast<int>(graph.incoming.member(first + edge) - first_node);
-      list_at(shop, numbers)[edge] = per_edge ? per_edge[graph.incoming.edge(first + edge)] : 0;
-    });
-  }
-
-  template <class Shop>
-  WEIR_INLINE void load_reverse(const Shop& shop, const GraphView& graph, Index part) const {
-    const Index first_node = part * nodes;
-    const Index first_in = graph.incoming.offsets[first_node];
-    const Index first = graph.outgoing.offsets[first_node];
-    shop.each(static_cast<int>(graph.outgoing.offsets[first_node + nodes] - first), [&](int place) {
-      const Index target = graph.outgoing.member(first + place);
-      const Index name = graph.outgoing.edge(first + place);
-      Index in_place = graph.incoming.edges ? graph.incoming.offsets[target] : name;
-      while (graph.incoming.edge(in_place) != name) ++in_place;
-      const auto edge = static_cast<int>(in_place - first_in);
-      list_at<int>(shop, out_edges)[place] = edge;
-      list_at<int>(shop, targets)[edge] = static_cast<int>(target - first_node);
-    });
-  }
-
-  template <class Shop>
-  WEIR_INLINE int edges(const Shop& shop) const {
-    return list_at<int>(shop, offsets)[nodes];
-  }
-
-  /// Whether no edge touches the node, as with padding.
-  template <class Shop>
-  WEIR_INLINE bool is_idle(const Shop& shop, int node) const {
-    const int* in = list_at<int>(shop, offsets) + node;
-    const int* out = list_at<int>(shop, out_offsets) + node;
-    return in[0] == in[1] && out[0] == out[1];
-  }
-
-  /// body(edge, source)
-  template <class Shop, class Body>
-  WEIR_INLINE void each_into(const Shop& shop, int node, const Body& body) const {
-    const int* run = list_at<int>(shop, offsets) + node;
-    for (int edge = run[0], end = run[1]; edge < end; ++edge) body(edge, list_at<int>(shop, sources)[edge]);
-  }
-
-  /// body(edge, target)
-  template <class Shop, class Body>
-  WEIR_INLINE void each_out_of(const Shop& shop, int node, const Body& body) const {
-    const int* run = list_at<int>(shop, out_offsets) + node;
-    for (int place = run[0], end = run[1]; place < end; ++place) {
-      const int edge = list_at<int>(shop, out_edges)[place];
-      body(edge, list_at<int>(shop, targets)[edge]);
-    }
-  }
-
-  /// body(edge, source, target, the edge's number in the whole graph)
-  template <class Shop, class Body>
-  WEIR_INLINE void each_edge(const Shop& shop, const GraphView& graph, Index part, const Body& body) const {
-    const Index first = graph.incoming.offsets[part * nodes];
-    shop.each(edges(shop), [&](int edge) {
-      body(edge, list_at<int>(shop, sources)[edge], list_at<int>(shop, targets)[edge],
-           graph.incoming.edge(first + edge));
-    });
-  }
-};
 
 }  // namespace graphs
 WEIR_END_KERNELS

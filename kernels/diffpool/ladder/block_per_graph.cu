@@ -8,6 +8,7 @@
 // clang-format off
 #include "kernels/portable.h"
 #include "kernels/small_graphs/workshop.h"
+#include "kernels/small_graphs/local_graph.h"
 #include "kernels/diffpool/phases.h"
 // clang-format on
 
