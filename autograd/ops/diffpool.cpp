@@ -41,14 +41,10 @@ Pooled separate_ops(const Tensor& x, const Tensor& logits, const GraphBatch& bat
   return {pool(x), adjacency, loss};
 }
 
-/// The graph in parts of `nodes` nodes, which may each be several of the parts that it knows of.
-kernels::GraphView in_parts(const Graph& graph, Index nodes) {
-  kernels::GraphView view = graph.view();
-  Index edges = std::min(graph.edges(), nodes * nodes);
-  if (view.parts.nodes > 0 && nodes % view.parts.nodes == 0)
-    edges = std::min(edges, nodes / view.parts.nodes * view.parts.edges);
-  view.parts = {nodes, edges};
-  return view;
+/// How many of the parts that the graph knows of make up each run of `nodes` nodes. It is 0 if an edge might
+/// leave a run, which the fused kernel has no room for.
+Index parts_in(Index nodes, const Graph& graph) {
+  return graph.parts.nodes > 0 && nodes % graph.parts.nodes == 0 ? nodes / graph.parts.nodes : 0;
 }
 
 }  // namespace
@@ -58,15 +54,18 @@ Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
   require(x.rank() == 3 && logits.rank() == 3, "DiffPool takes x of [graphs, nodes, width] and logits of ",
           "[graphs, nodes, clusters], not ", x.shape(), " and ", logits.shape());
   const Stream stream = stream_of(x, logits, batch.weights, batch.node_counts, batch.graph.incoming.offsets);
+  const Index parts = parts_in(x.size(1), batch.graph);
   kernels::DiffPool forward{.x = x.matrices(),
                             .logits = logits.matrices(),
-                            .graph = in_parts(batch.graph, x.size(1)),
+                            .graph = {batch.graph.incoming.view(),
+                                      batch.graph.outgoing.view(),
+                                      {x.size(1), parts * batch.graph.parts.edges}},
                             .weights = batch.weights.span(),
                             .node_counts = batch.node_counts.span<Index>(),
                             .options = options};
   bool fits = false;
   run(stream, kernels::DiffPoolFits{forward, &fits});
-  if (!fits) return separate_ops(x, logits, batch, options);
+  if (!fits || parts == 0) return separate_ops(x, logits, batch, options);
 
   const Index clusters = logits.size(2);
   Pooled out{x.new_empty(x.shape().with(1, clusters)), x.new_empty(logits.shape().with(1, clusters)),
@@ -76,7 +75,7 @@ Pooled diff_pool(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
   forward.link_loss = out.link_loss.span();
   run(stream, forward);
   record({x, logits, batch.weights}, {&out.x, &out.adjacency, &out.link_loss},
-         [forward, x, logits, batch, out](Backward& pass) {
+         [forward, x, logits, batch, loss = out.link_loss](Backward& pass) {
            const auto [grad_x, write_x] = pass.wants(0) ? pass.destination(0) : Backward::Destination{};
            const auto [grad_logits, write_logits] =
                pass.wants(1) ? pass.destination(1) : Backward::Destination{};

@@ -58,7 +58,7 @@ struct DiffPoolFits {
   void check() const { forward.check_inputs(); }
 };
 
-/// It reads none of the forward's outputs, and works out again what it needs.
+/// Of the forward's outputs it reads only the loss, and works out the rest again.
 struct DiffPoolBackward {
   DiffPool forward;
   Matrices<const float> grad_pooled_x;

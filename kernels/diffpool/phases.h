@@ -207,24 +207,18 @@ struct Pooling {
   }
 
   /// Gives the gradient of S' A S, and turns the gram into its share of the gradient of S. It ends on a
-  /// barrier, and returns the link loss's gradient over the loss.
-  WEIR_INLINE float differentiate_outputs() const {
+  /// barrier. `link` is the link loss's gradient over the loss.
+  WEIR_INLINE void differentiate_outputs(float link) const {
     const Rows<const float> grad = staged(shop, p.grad_adjacency, p.backward.grad_adjacency[part]);
     const Rows<float> pooled = rows(p.pooled);
     const float* scales = list(p.scales);
-    shop.each(clusters + 1, [&](int c) {
-      if (c == clusters) {  // the squares are spent, so the first of them can carry the result
-        const float loss = link_loss();
-        list(p.squares)[0] = loss == 0 ? 0 : p.backward.grad_link_loss[part] / loss;
-        return;
-      }
+    shop.each(clusters, [&](int c) {
       float total = 0;
       for (int j = 0; k.options.normalize && j < clusters; ++j)
         total += (grad[c][j] * pooled[c][j] + grad[j][c] * pooled[j][c]) * scales[j];
       list(p.grad_degrees)[c] = -0.5F * scales[c] * scales[c] * scales[c] * total;
     });
     shop.sync();
-    const float link = list(p.squares)[0];
     shop.each(clusters, clusters, [&](int c, int j) {
       const float value = grad[c][j] * scales[c] * scales[j] + list(p.grad_degrees)[c] - (c == j ? link : 0);
       rows(p.grad_pooled)[c][j] = value;
@@ -232,7 +226,6 @@ struct Pooling {
       rows(p.gram)[c][j] *= 2 * link;
     });
     shop.sync();
-    return link;
   }
 
   WEIR_INLINE void return_to_x(Rows<const float> grad_pooled_x) const {
@@ -293,6 +286,7 @@ struct Pooling {
 
   WEIR_INLINE void backward() const {
     const DiffPoolBackward& b = p.backward;
+    const float link = k.link_loss[part] == 0 ? 0 : b.grad_link_loss[part] / k.link_loss[part];
     load();
     p.graph.load_reverse(shop, k.graph, part);
     stage<S>(shop, p.grad_pooled_x, b.grad_pooled_x[part]);
@@ -303,7 +297,7 @@ struct Pooling {
       rows(p.grad_pooled_x_transposed)[column][c] = grad_pooled_x[c][column];
     });
     assign_and_pool();
-    const float link = differentiate_outputs();
+    differentiate_outputs(link);
     if (b.grad_x) return_to_x(grad_pooled_x);
     differentiate_assignment();
 

@@ -18,13 +18,13 @@ struct Edges {
   std::vector<Index> sources;
   std::vector<Index> targets;
   std::vector<Index> node_counts;  ///< of each part, if it is a batch
-  bool complete = false;
+  Index complete_size = 0;         ///< of each part, if they have every edge
 
   Index count() const { return std::ssize(sources); }
   Index parts() const { return std::ssize(node_counts); }
   Graph on(Stream stream) const {
-    return complete ? Graph::complete(stream, parts(), nodes / parts())
-                    : Graph::from_edges(stream, nodes, sources, targets);
+    return complete_size > 0 ? Graph::complete(stream, parts(), complete_size)
+                             : Graph::from_edges(stream, nodes, sources, targets);
   }
 };
 
@@ -44,7 +44,7 @@ Edges batch_of(const std::vector<Index>& node_counts, Index size, bool (*linked)
 
 Edges complete(Index count, Index size) {
   Edges edges = batch_of(std::vector(count, size), size, [](Index, Index) { return true; });
-  edges.complete = true;
+  edges.complete_size = size;
   return edges;
 }
 
@@ -73,14 +73,6 @@ std::vector<Route> routes(const std::vector<std::string>& lower, const std::stri
   std::vector<Route> all;
   for (const char* card : {"t4", "rtx4090", "h100"}) all.push_back({.card = card, .paths = {top}});
   for (const std::string& rung : lower) all.push_back({.rung = rung, .paths = {rung}});
-  return all;
-}
-
-/// Other families may note their paths on the way.
-std::vector<Route> without_paths(std::vector<Route> all, std::string_view rung) {
-  for (Route& route : all) {
-    if (route.rung == rung) route.paths.clear();
-  }
   return all;
 }
 
@@ -132,8 +124,10 @@ void add_gat(std::string_view name, const Edges& edges, const GatSizes& sizes) {
                             {{sizes.heads, 2, sizes.head_width}, -reach, reach},
                             {{sizes.out_width()}}};
   if (sizes.edge_bias) inputs.push_back({{edges.count()}, 0.1F, 2, true});
+  std::vector<Route> ways = routes({"gat/weights_per_edge", "gat/online_softmax"},
+                                   edges.nodes > 0 ? "gat/block_per_graph" : "gat/online_softmax");
+  if (edges.count() == hub().count()) ways.front().paths = {"gat/online_softmax"};  // a T4 has no room
   for (const bool in_parts : {true, false}) {
-    const bool small = in_parts && edges.nodes > 0;
     add_case({.name = named(join("gat_", name, in_parts ? "" : "_whole"), {sizes.heads, sizes.head_width}),
               .inputs = inputs,
               .op =
@@ -145,9 +139,7 @@ void add_gat(std::string_view name, const Edges& edges, const GatSizes& sizes) {
                   },
               .reference = [=](const Arrays& in) { return Arrays{gat_reference(edges, sizes, in)}; },
               .large = sizes.large,
-              .routes = in_parts ? routes({"gat/weights_per_edge", "gat/online_softmax"},
-                                          small ? "gat/block_per_graph" : "gat/online_softmax")
-                                 : std::vector<Route>{}});
+              .routes = in_parts ? ways : std::vector<Route>{}});
   }
 }
 
@@ -203,8 +195,15 @@ Arrays pool_reference(const Edges& edges, const PoolSizes& sizes, const Arrays& 
   return out;
 }
 
+/// The separate ops note the paths of other families too, so those are not listed.
+std::vector<Route> pool_routes() {
+  std::vector<Route> all = routes({"diffpool/block_per_graph"}, "diffpool/shared_memory");
+  all.push_back({.rung = "diffpool/separate_ops"});
+  return all;
+}
+
 void add_diff_pool(std::string_view name, const Edges& edges, const PoolSizes& sizes,
-                   const std::vector<Route>& own_routes = {}) {
+                   const std::vector<Route>& ways = pool_routes()) {
   add_case({.name = named(join("diff_pool_", name), {sizes.nodes, sizes.width, sizes.clusters}),
             .inputs = {{{edges.parts(), sizes.nodes, sizes.width}},
                        {{edges.parts(), sizes.nodes, sizes.clusters}, -2, 2},
@@ -219,11 +218,7 @@ void add_diff_pool(std::string_view name, const Edges& edges, const PoolSizes& s
                 },
             .reference = [=](const Arrays& in) { return pool_reference(edges, sizes, in); },
             .large = sizes.large,
-            .routes = !own_routes.empty()
-                          ? own_routes
-                          : without_paths(routes({"diffpool/separate_ops", "diffpool/block_per_graph"},
-                                                 "diffpool/shared_memory"),
-                                          "diffpool/separate_ops")});
+            .routes = ways});
 }
 
 const Cases kCases([] {
@@ -243,7 +238,8 @@ const Cases kCases([] {
   add_diff_pool("dense", complete(3, 5), {5, 18, 2});
   add_diff_pool("padded", padded(), {13, 18, 5, kAsInTheLayer});
   add_diff_pool("padded", padded(), {13, 8, 20});
-  add_diff_pool("empty", {0}, {4, 18, 2});
+  add_diff_pool("empty", {0}, {4, 18, 2}, {});
+  add_diff_pool("empty_complete", complete(0, 4), {4, 18, 2});
   add_diff_pool("shipped", windows(), {64, 64, 16, kAsInTheLayer, true});
   add_diff_pool("shipped", complete(2, 16), {16, 128, 8, kAsInTheLayer, true});
   add_diff_pool("too_wide_for_a_t4", windows(), {64, 192, 16, kAsInTheLayer, true},
@@ -322,6 +318,18 @@ TEST_P(GraphKernels, AReplayGivesTheSameBits) {
     step.run();
     EXPECT_EQ(grad.to_vector(), first);
   }
+}
+
+TEST_P(GraphKernels, DiffPoolTakesSeparateOpsForWhatMayNotFit) {
+  const auto paths = [&](const Graph& graph, Index count, Index width) {
+    kernels::PathLog log;  // NOLINT(misc-const-correctness): kernels write to it
+    const Index nodes = graph.nodes() / count;
+    diff_pool(random({count, nodes, width}), random({count, nodes, 2}), {graph, random({graph.edges()})});
+    return log.paths;
+  };
+  EXPECT_THAT(paths(Graph::complete(stream, 2, 8), 1, 4), ::testing::ElementsAre("diffpool/shared_memory"));
+  EXPECT_THAT(paths(Graph::complete(stream, 1, 8), 2, 4), ::testing::Contains("diffpool/separate_ops"));
+  EXPECT_THAT(paths(Graph::complete(stream, 1, 8), 1, 10'000), ::testing::Contains("diffpool/separate_ops"));
 }
 
 TEST_P(GraphKernels, WrongShapesAreNamed) {
