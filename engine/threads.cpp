@@ -7,9 +7,11 @@
 #include <chrono>
 #include <exception>
 #include <memory>
+#include <span>
 #include <thread>
 #include <vector>
 
+#include "engine/core_quota.h"
 #include "engine/error.h"
 
 namespace weir {
@@ -37,21 +39,38 @@ void await_change(const std::atomic<int>& value, int old) {
   value.wait(old);
 }
 
-/// One `parallel_for`. Threads take pieces until none is left.
+/// The pieces that one thread takes first.
+struct alignas(64) Turf {
+  std::atomic<Index> next;
+  Index end;
+};
+
+/// One `parallel_for`. Each thread starts on its own run of pieces, so from one kernel to the next it meets
+/// the rows that are already in its cache. Then it helps the others.
 class Job {
  public:
   Job(Index count, Index grain, detail::RangeFunction function, const void* body)
       : count_(count), grain_(grain), function_(function), body_(body) {}
 
-  void work() {
+  void divide(std::span<Turf> turfs) {
+    turfs_ = turfs;
+    const Index pieces = ceil_div(count_, grain_);
+    for (Index thread = 0; thread < std::ssize(turfs); ++thread) {
+      turfs[thread].next = pieces * thread / std::ssize(turfs);
+      turfs[thread].end = pieces * (thread + 1) / std::ssize(turfs);
+    }
+  }
+
+  void work(std::size_t thread) {
     set_float_mode(mode_);
     try {
-      for (Index begin = next_.fetch_add(grain_); begin < count_; begin = next_.fetch_add(grain_)) {
-        function_(body_, begin, std::min(begin + grain_, count_));
+      for (std::size_t turn = 0; turn < turfs_.size(); ++turn) {
+        Turf& turf = turfs_[(thread + turn) % turfs_.size()];
+        for (Index piece = 0; !failed_ && turf.next < turf.end && (piece = turf.next++) < turf.end;)
+          function_(body_, piece * grain_, std::min((piece + 1) * grain_, count_));
       }
     } catch (...) {
       if (!failed_.exchange(true)) error_ = std::current_exception();
-      next_ = count_;
     }
   }
 
@@ -65,15 +84,15 @@ class Job {
   detail::RangeFunction function_;
   const void* body_;
   std::uint64_t mode_ = float_mode();
-  std::atomic<Index> next_ = 0;
+  std::span<Turf> turfs_;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
 
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads) {
-    for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { serve(); });
+  explicit ThreadPool(int threads) : turfs_(threads) {
+    for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
   }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -84,9 +103,10 @@ class ThreadPool {
 
   /// Waits only for workers that joined in, so one that the system has set aside holds nobody up.
   void run(Job& job) {
+    job.divide(turfs_);
     job_ = &job;
     announce();
-    job.work();
+    job.work(0);
     job_ = nullptr;
     for (int busy = busy_; busy != 0; busy = busy_) await_change(busy_, busy);
   }
@@ -97,16 +117,17 @@ class ThreadPool {
     round_.notify_all();
   }
 
-  void serve() {
+  void serve(int thread) {
     for (int seen = round_; !stopping_; seen = round_) {
       ++busy_;
-      if (Job* job = job_) job->work();
+      if (Job* job = job_) job->work(thread);
       --busy_;
       busy_.notify_one();
       await_change(round_, seen);
     }
   }
 
+  std::vector<Turf> turfs_;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<int> round_ = 0;
   std::atomic<int> busy_ = 0;
@@ -116,7 +137,8 @@ class ThreadPool {
 
 int available_cores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return std::min(allowed, core_quota());
 }
 
 struct Threads {
@@ -145,7 +167,9 @@ void detail::parallel_for(Index count, Index grain, RangeFunction function, cons
   Job job(count, std::max<Index>(grain, 1), function, body);
   Threads& shared = threads();
   if (count <= grain || shared.count == 1 || shared.taken.test_and_set()) {
-    job.work();
+    Turf all;
+    job.divide({&all, 1});
+    job.work(0);
   } else {
     if (!shared.pool) shared.pool = std::make_unique<ThreadPool>(shared.count);
     shared.pool->run(job);

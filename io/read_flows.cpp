@@ -4,6 +4,7 @@
 #include "io/read_flows.h"
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -108,7 +109,9 @@ class Reader {
     Batch parsing = {{std::move(file.start), file.source.stored_bytes_read()}};
     Batch appending;
     while (!parsing.empty() || !appending.empty()) {
-      parallel_for(2 + std::ssize(parsing), 1, [&](Index task, Index) {
+      std::atomic<Index> started = 0;  // the two long tasks start first, whichever threads come
+      parallel_for(2 + std::ssize(parsing), 1, [&](Index, Index) {
+        const Index task = started++;
         if (task == 0) read_batch(file.source, reading);
         if (task == 1) append(appending, file.schema, tallies);
         if (task >= 2) parse(parsing[task - 2], file.schema);

@@ -37,13 +37,40 @@ void for_each_share(const BiLstm& k, const Body& body) {
   });
 }
 
+WEIR_INLINE void fetch(const float* row, Lanes at) { __builtin_prefetch(row + at.column, 0, 2); }
+
+WEIR_INLINE void fetch_gates(const BiLstm& k, const Cursor& cursor, Lanes at) {
+  for (Index gate = 0; gate < 4; ++gate) fetch(cursor.row(k.gates) + gate * k.hidden(), at);
+}
+
+// Each item's rows are a step further on every time, which the processor cannot guess. So a step fetches what
+// the next one touches.
+WEIR_INLINE void fetch_next(const BiLstm& k, Cursor cursor, Lanes at) {
+  if (++cursor.step >= cursor.length) return;
+  fetch_gates(k, cursor, at);
+  fetch(cursor.row(k.out), at);
+  if (!k.cells) return;
+  fetch(cursor.row(k.cells), at);
+  fetch(cursor.row(k.previous), at);
+}
+
+WEIR_INLINE void fetch_next(const BiLstmBackward& k, Cursor cursor, Lanes at) {
+  if (--cursor.step < 1 || cursor.is_padding()) return;
+  fetch_gates(k.forward, cursor, at);
+  fetch(cursor.row(k.forward.cells, 1), at);
+  fetch(cursor.row(k.grad_out), at);
+}
+
 template <auto Step, class Kernel>
 [[gnu::flatten]] void step_share(const Kernel kernel, const BiLstm& k, const Carries& carries,
                                  const Share& share, Index step) {  // NOLINT(performance-*)
   for (Index item = share.first; item < share.first + share.count; ++item) {
     const Cursor cursor(k, item, share.direction, step);
     const Carry carry = carries.of(cursor);
-    sweep(0, k.hidden(), [&](Lanes at) { Step(kernel, cursor, carry, at); });
+    sweep(0, k.hidden(), [&](Lanes at) {
+      fetch_next(kernel, cursor, at);
+      Step(kernel, cursor, carry, at);
+    });
   }
 }
 

@@ -3,6 +3,8 @@
 
 #include "kernels/matmul/matmul.h"
 
+#include "kernels/reduce/reduce.h"
+
 #include "kernels/portable.h"
 // After the vocabulary:
 #include "kernels/matmul/panels.h"
@@ -19,6 +21,7 @@ struct Tile {
   Index a_row_step;
   Index a_word_step;
   const float* b;
+  const float* ahead;  ///< `depth` cache lines to fetch meanwhile
   Index depth;
   Matrix<float> out;
   const float* bias;
@@ -26,26 +29,31 @@ struct Tile {
   bool rectify;
 };
 
-template <class Arithmetic, Index Rows>
+template <class Arithmetic, Index Rows, Index Vectors>
 [[gnu::flatten]] void multiply_tile(const Tile& tile) {
-  Floats sums[Rows][kTileVectors];
+  Floats sums[Rows][Vectors];
   WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
-    WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) sums[r][v] = 0.0F;
+    WEIR_UNROLL for (Index v = 0; v < Vectors; ++v) sums[r][v] = 0.0F;
+  }
+  WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
+    for (Index column = 0; column < Vectors * kLanes; column += kLineFloats)
+      __builtin_prefetch(tile.out.row(r) + column, 1);
   }
   const float* a = tile.a;
   const float* b = tile.b;
   for (Index word = 0; word < tile.depth; ++word, a += tile.a_word_step, b += kPanelColumns) {
-    Floats right[kTileVectors];
-    WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) right[v] = Lanes{v * kLanes}(b);
+    __builtin_prefetch(tile.ahead + word * kLineFloats, 0, 2);
+    Floats right[Vectors];
+    WEIR_UNROLL for (Index v = 0; v < Vectors; ++v) right[v] = Lanes{v * kLanes}(b);
     WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
       const Floats left = a[r * tile.a_row_step];
-      WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) Arithmetic::accumulate(sums[r][v], left, right[v]);
+      WEIR_UNROLL for (Index v = 0; v < Vectors; ++v) Arithmetic::accumulate(sums[r][v], left, right[v]);
     }
   }
   const Matrix<float> out = tile.out;
   const bool adds = tile.write == Write::kAdd;
   const bool rectifies = tile.rectify;
-  WEIR_UNROLL for (Index v = 0; v < kTileVectors; ++v) {
+  WEIR_UNROLL for (Index v = 0; v < Vectors; ++v) {
     const Lanes at = lanes_within(v * kLanes, out.columns);
     const Floats bias = tile.bias != nullptr ? at(tile.bias) : 0.0F;
     WEIR_UNROLL for (Index r = 0; r < Rows; ++r) {
@@ -58,22 +66,23 @@ template <class Arithmetic, Index Rows>
 using TileFunction = void (*)(const Tile&);
 
 /// The micro-kernel for each number of rows, from 1.
-template <class Arithmetic>
+template <class Arithmetic, Index Vectors>
 inline constexpr TileFunction kTiles[kTileRows] = {
-    multiply_tile<Arithmetic, 1>, multiply_tile<Arithmetic, 2>, multiply_tile<Arithmetic, 3>,
-    multiply_tile<Arithmetic, 4>, multiply_tile<Arithmetic, 5>, multiply_tile<Arithmetic, 6>};
+    multiply_tile<Arithmetic, 1, Vectors>, multiply_tile<Arithmetic, 2, Vectors>,
+    multiply_tile<Arithmetic, 3, Vectors>, multiply_tile<Arithmetic, 4, Vectors>,
+    multiply_tile<Arithmetic, 5, Vectors>, multiply_tile<Arithmetic, 6, Vectors>};
 
-inline const TileFunction* tiles_for(Precision precision) {
-  if (precision == Precision::kFp32) return kTiles<Fp32>;
+template <Index Vectors>
+const TileFunction* tiles_for(Precision precision) {
+  if (precision == Precision::kFp32) return kTiles<Fp32, Vectors>;
 #if HWY_TARGET == HWY_AVX3
-  if (has_native_bf16()) return kTiles<NativeBf16>;
+  if (has_native_bf16()) return kTiles<NativeBf16, Vectors>;
 #endif
-  return kTiles<WidenedBf16>;
+  return kTiles<WidenedBf16, Vectors>;
 }
 
 void multiply_block(const Block& block) {
   const Precision precision = block.b.precision;
-  const TileFunction* tiles = tiles_for(precision);
   const Index k = block.transposed ? block.a.rows : block.a.columns;
   alignas(64) float words[kBlockRows * kStretch];
   Tile tile{.a_row_step = block.transposed ? 1 : kStretch, .a_word_step = block.transposed ? kBlockRows : 1};
@@ -95,7 +104,17 @@ void multiply_block(const Block& block) {
           block.out.column_range(column, std::min(kPanelColumns, block.out.columns - column));
       tile.b = block.b.from_column(column).words + first * kPanelColumns;
       tile.bias = first == 0 && block.bias != nullptr ? block.bias + column : nullptr;
+      // A classifier's few columns would leave most of a whole tile idle.
+      const TileFunction* tiles =
+          strip.columns <= kLanes ? tiles_for<1>(precision) : tiles_for<kTileVectors>(precision);
+      // The first few tiles fetch the next panel, which may have to come from memory.
+      const float* next =
+          column + kPanelColumns < block.out.columns
+              ? block.b.from_column(column + kPanelColumns).words + first * kPanelColumns
+              : block.b.words + (first + kStretch < block.b.depth ? first + kStretch : 0) * kPanelColumns;
       for (Index row = 0; row < strip.rows; row += kTileRows) {
+        const Index fetched = row / kTileRows * kLineFloats;
+        tile.ahead = fetched < kPanelColumns ? next + fetched * tile.depth : tile.b;
         tile.a = words + row * tile.a_row_step;
         tile.out = strip.row_range(row, std::min(kTileRows, strip.rows - row));
         tiles[tile.out.rows - 1](tile);
@@ -164,8 +183,7 @@ void PackedOperand::pack(Stream stream, const Operand& b) {
   }
 }
 
-inline void execute(Target, Stream stream, const Matmul& k) {
-  if (k.out.count * k.out.first.size() == 0) return;
+inline void multiply(Stream stream, const Matmul& k) {
   const PackedOperand b(stream, k.b, k.precision, k.packed_b);
 
   // Columns are split only when there are too few blocks of rows to keep the threads evenly busy.
@@ -192,6 +210,38 @@ inline void execute(Target, Stream stream, const Matmul& k) {
            .activation = k.activation});
     }
   });
+}
+
+/// A small weight's gradient sums over many rows. Each thread then takes the rows that it already holds, and
+/// only the partial sums travel between cores. The cut does not depend on the number of threads.
+inline Index pieces_of_sum(const Matmul& k) {
+  const bool fits = k.a.transposed && !k.b.transposed && k.out.count == 1 && !k.bias && !k.packed_b &&
+                    k.activation == Activation::kIdentity && k.out.first.size() <= 32768;
+  Index pieces = 1;
+  while (fits && pieces < 16 && k.b.rows() >= pieces * 1024 && k.b.rows() % (2 * pieces) == 0) pieces *= 2;
+  return pieces;
+}
+
+inline void execute(Target, Stream stream, const Matmul& k) {
+  if (k.out.count * k.out.first.size() == 0) return;
+  const Index pieces = pieces_of_sum(k);
+  if (pieces == 1) {
+    multiply(stream, k);
+    return;
+  }
+  const auto cut = [&, rows = k.b.rows() / pieces](const Operand& whole) {
+    const Matrix<const float> all = whole.values.first;
+    return Operand{{all.row_range(0, rows), pieces, rows * all.stride}, whole.transposed};
+  };
+  // The sums are laid out [row, piece, column], so that one `Sum` adds them up.
+  const Index rows = k.out.rows();
+  const Index columns = k.out.columns();
+  const Scratch<float> sums(stream, rows * pieces * columns);
+  multiply(stream, {.a = cut(k.a),
+                    .b = cut(k.b),
+                    .out = {{sums.data(), rows, columns, pieces * columns}, pieces, columns},
+                    .precision = k.precision});
+  run(stream, Sum{.in = sums.matrices(rows, pieces, columns), .out = k.out.first, .write = k.write});
 }
 
 WEIR_END_KERNELS

@@ -10,6 +10,8 @@ inline constexpr Index kTileRows = 6;
 inline constexpr Index kTileVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 inline constexpr Index kPanelColumns = kTileVectors * kLanes;
 
+inline constexpr Index kLineFloats = 16;  ///< in a cache line
+
 /// The most rows that `multiply_block` takes.
 inline constexpr Index kBlockRows = 64;
 

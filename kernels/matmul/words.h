@@ -121,6 +121,9 @@ WEIR_INLINE Floats words_of(const float* row, Index size, Index word, Precision 
     for (Index column = 0; column < to.columns; column += kLanes) {
       const Lanes at = lanes_within(column, from.columns);
       const Floats first = at(from.row(row));
+      // Short pieces of rows that lie far apart defeat the processor's own prefetching.
+      for (Index i = 0; i < step; ++i)
+        __builtin_prefetch(from.row(std::min(row + 16 + i, from.rows - 1)) + column);
       Lanes{column}.store(
           to.row(word),
           step == 1 ? first : pair_up(first, row + 1 < from.rows ? at(from.row(row + 1)) : 0.0F));

@@ -56,7 +56,17 @@ WEIR_INLINE Floats sqrt(Floats x) { return hn::Sqrt(x.raw); }
 
 // Highway's forms hold only within a range, so the rest is handled here.
 WEIR_INLINE Floats exp(Floats x) {
+#if HWY_TARGET == HWY_AVX3
+  // 2^n exp(r), where x = n log(2) + r. One instruction scales by 2^n, whatever n, which halves the work.
+  const Floats within = hn::Min(Floats(89.0F).raw, hn::Max(Floats(-104.0F).raw, x.raw));  // NaN passes
+  const Floats n = (within * 1.44269504F + 0x1.8p23F) - 0x1.8p23F;
+  const Floats r = within - n * 0.693359375F + n * 2.12194440e-4F;
+  Floats series = 1.0F / 720;
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = series * r + term;
+  return Floats::Vector{_mm512_maskz_scalef_ps(0xffff, series.raw.raw, n.raw.raw)};
+#else
   return select(x > 89.0F, INFINITY, select(is_nan(x), x, hn::Exp(kFloatTag, x.raw)));
+#endif
 }
 WEIR_INLINE Floats log(Floats x) {
   const Floats outside = select(x == 0.0F, -INFINITY, select(x < 0.0F, NAN, x));

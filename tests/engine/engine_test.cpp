@@ -1,13 +1,16 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <climits>
 #include <numeric>
 
 #include "autograd/ops/elementwise.h"
+#include "engine/core_quota.h"
 #include "engine/random.h"
 #include "engine/step_graph.h"
 #include "engine/threads.h"
 #include "tests/harness/devices.h"
+#include "tests/harness/support.h"
 
 namespace weir::test {
 namespace {
@@ -41,6 +44,20 @@ TEST(Threads, PassOnAnErrorAndCarryOn) {
   std::atomic<Index> total = 0;
   parallel_for(100, 1, [&](Index i, Index) { total += i; });
   EXPECT_EQ(total, 4950);
+}
+
+using CoreQuota = FolderTest;
+TEST_F(CoreQuota, IsTheTightestOfTheProcessesGroups) {
+  EXPECT_EQ(core_quota(folder()), INT_MAX);
+  save("proc/self/cgroup", "4:memory:/a\n3:cpu,cpuacct:/hidden\n0::/jobs/mine\n");
+  save("sys/fs/cgroup/jobs/mine/cpu.max", "max 100000\n");
+  save("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  save("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(core_quota(folder()), INT_MAX);
+  save("sys/fs/cgroup/jobs/cpu.max", "250000 100000\n");
+  EXPECT_EQ(core_quota(folder()), 3);
+  save("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(core_quota(folder()), 1);
 }
 
 TEST(Random, BitsAreEvenAndForksAreUnrelated) {

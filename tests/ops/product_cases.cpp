@@ -103,6 +103,7 @@ void add_products(Precision precision) {
   for (const int flags : {0, 1, 2, 3}) add_matmul({2, 67, 19, 69}, {flags % 2 == 1, flags >= 2, precision});
   add_matmul({1, 5, 531, 3}, {.precision = precision});  // more than one stretch of the shared dimension
   add_matmul({1, 5, 531, 3}, {true, true, precision});
+  add_matmul({1, 5, 2052, 3}, {true, false, precision});  // the CPU cuts this sum into four pieces
   for (const Shape& sizes : {Shape{1, 1, 1, 1}, Shape{2, 3, 0, 4}, Shape{2, 0, 3, 4}, Shape{0, 2, 3, 4}})
     add_matmul(sizes, {.precision = precision});
 
