@@ -1,11 +1,10 @@
 #include "autograd/ops/diffpool.h"
 
-#include "autograd/ops/elementwise.h"
 #include "autograd/ops/matmul.h"
 #include "autograd/ops/normalize.h"
-#include "autograd/ops/reduce.h"
 #include "autograd/ops/segment.h"
 #include "kernels/diffpool/link_loss.h"
+#include "kernels/diffpool/normalize.h"
 #include "kernels/ladder.h"
 
 namespace weir {
@@ -23,6 +22,18 @@ Tensor link_loss(const GraphBatch& batch, const Tensor& pooled, const Tensor& gr
   return losses;
 }
 
+Tensor normalized(const Tensor& adjacency) {
+  Tensor out = adjacency.new_empty(adjacency.shape());
+  const Tensor scales = adjacency.new_empty(adjacency.shape().without(-1));
+  run(out.stream(), kernels::NormalizeAdjacency{adjacency.matrices(), scales.matrix(), out.matrices()});
+  record({adjacency}, {&out}, [scales, out](Backward& pass) {
+    const auto [grad, write] = pass.destination(0);
+    run(pass.stream(), kernels::NormalizeAdjacencyBackward{scales.matrix(), out.matrices(),
+                                                           pass.output().matrices(), grad.matrices(), write});
+  });
+  return out;
+}
+
 Pooled separate_ops(const Tensor& x, const Tensor& logits, const GraphBatch& batch,
                     const DiffPoolOptions& options) {
   kernels::PathLog::note("diffpool/separate_ops");
@@ -31,14 +42,9 @@ Pooled separate_ops(const Tensor& x, const Tensor& logits, const GraphBatch& bat
   };
   const Tensor s = softmax(options.propagate ? times_a(logits) : logits, batch.node_counts);
   const auto pool = [&](const Tensor& rows) { return matmul(s, rows, {.transpose_a = true}); };
-  Tensor adjacency = pool(times_a(s));
+  const Tensor adjacency = pool(times_a(s));
   const Tensor loss = link_loss(batch, adjacency, pool(s));
-  if (options.normalize) {
-    const Shape square = adjacency.shape();
-    const Tensor scale = rsqrt(sum(adjacency, -1) + kernels::kDegreeFloor);
-    adjacency = adjacency * scale.view(square.with(-1, 1)) * scale.view(square.with(-2, 1));
-  }
-  return {pool(x), adjacency, loss};
+  return {pool(x), options.normalize ? normalized(adjacency) : adjacency, loss};
 }
 
 /// How many of the parts that the graph knows of make up each run of `nodes` nodes. It is 0 if an edge might

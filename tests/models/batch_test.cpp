@@ -54,8 +54,8 @@ TEST_P(Batches, MixOnlyTheNumbersOfASyntheticFlow) {
 
 TEST_P(Batches, AreTheSameWhetherTheFlowsAreKeptOrStreamed) {
   const EncodedFlows flows = encode_all(random_table({30, 30}));
-  std::vector<Sample> samples;
-  for (Index i = 0; i < 45; ++i) samples.push_back({7 * i % 60, i % 3 == 0 ? i : kNone, 0.5F});
+  std::vector<Sample> samples(45);
+  for (Index i = 0; i < 45; ++i) samples[i] = {7 * i % 60, i % 3 == 0 ? i : kNone, 0.5F};
   FlowBatch single(Stream(), {.window = 2}, 2, 3);
   for (const Index room : {0, 1200, 1 << 20}) {
     FlowBatch batch(stream, {.window = 2}, 2, 3);

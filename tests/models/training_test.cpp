@@ -174,7 +174,8 @@ TEST_P(Training, ASteadyStepIsOneReplayWithNoAllocationCopyOrWait) {
 using LaunchBudget = SimulatedFlows;
 TEST_F(LaunchBudget, HoldsForHgatLstmOnAnH100WhateverTheWindow) {
   const emulator::ScopedSettings h100({.card = emulator::Card::kH100, .dry_run = true});
-  for (const auto& [windows, window] : {std::pair{16, 8}, {16, 32}, {256, 32}, {16, 128}, {4, 512}}) {
+  for (const auto& [windows, window] :
+       {std::pair{16, 8}, {16, 32}, {256, 32}, {16, 128}, {4, 512}, {2, 1024}, {16, 1024}}) {
     Detector detector = make("hgat-lstm", {{"window", to_text(window)}}, Stream())
                             .copy_to({Stream(Device::kCuda), Precision::kBf16});
     const EncodedFlows flows = detector.encode(table);
