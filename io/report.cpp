@@ -9,71 +9,27 @@
 
 #include "engine/error.h"
 #include "io/report/html.h"
+#include "io/report/style.h"
 #include "io/text.h"
 
 namespace weir::io {
 namespace {
 
-constexpr std::string_view kStyle = R"(
-:root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1b2430; --soft: #5b6675; --rule: #e1e5ea;
-  --accent: #0b6aa8; --warning: #b45309; }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #11161d; --card: #1a212b; --ink: #e6eaf0; --soft: #9aa6b5; --rule: #2d3745; --accent: #5cb3ee; }
-}
-* { box-sizing: border-box; }
-body { margin: 0; background: var(--page); color: var(--ink); font: 16px/1.5 system-ui, sans-serif; }
-main { max-width: 64rem; margin: auto; padding: 2.5rem 1rem 4rem; display: flex; flex-wrap: wrap; gap: 1rem; }
-main > * { flex: 1 1 100%; min-width: 0; margin: 0; }
-h1, h2, p, dd, figcaption { overflow-wrap: anywhere; }
-h1 { margin: 0; font-size: clamp(1.5rem, 5vw, 2.1rem); line-height: 1.2; letter-spacing: -.02em; }
-h2 { margin-top: 1.25rem; font-size: 1.25rem; }
-header p { margin: .4rem 0 .5rem; color: var(--soft); }
-figure, dl > div, .warning { background: var(--card); border: 1px solid var(--rule); border-radius: .6rem; padding: 1rem; }
-.warning { border-left: 4px solid var(--warning); padding-block: .7rem; }
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); gap: 1rem; }
-dt, dd { margin: 0; color: var(--soft); font-size: .85rem; }
-dd.value { color: var(--accent); font-size: 1.7rem; font-weight: 650; letter-spacing: -.02em; }
-figcaption { margin-bottom: .6rem; font-weight: 600; }
-.scroll { overflow-x: auto; }
-table { width: 100%; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .4rem .6rem; text-align: left; }
-th { color: var(--soft); font-weight: 500; }
-td { border-top: 1px solid var(--rule); }
-.number { text-align: right; white-space: nowrap; }
-.heat { width: auto; margin: auto; border-collapse: separate; border-spacing: 2px; }
-.heat th, .heat td { text-align: center; border: 0; }
-.heat th[scope=row] { text-align: right; }
-.heat td { min-width: 3.6rem; padding-block: .7rem; border-radius: .25rem; background: rgb(11 106 168 / var(--share)); }
-.heat .dark { color: #fff; }
-.heat .zero { color: var(--soft); background: var(--page); }
-.heat .axis { color: var(--ink); font-weight: 600; }
-figure.chart { flex-basis: 22rem; }
-svg { display: block; width: 100%; max-width: 36rem; margin: auto; }
-svg text { fill: var(--soft); font-size: 12px; text-anchor: middle; }
-svg .end { text-anchor: end; }
-svg circle { fill: currentColor; }
-.grid { stroke: var(--rule); }
-.line { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
-.dashed .line { stroke-dasharray: 5 4; }
-.legend { display: flex; flex-wrap: wrap; justify-content: center; gap: .2rem 1rem; margin: .4rem 0 0; padding: 0;
-  list-style: none; font-size: .85rem; }
-.legend i { display: inline-block; width: 1.1rem; margin-right: .4rem; border-top: 3px solid; vertical-align: middle; }
-.legend .dashed { border-top-style: dotted; }
-.c0 { color: #1f83c4; } .c1 { color: #e0711b; } .c2 { color: #12a078; }
-.c3 { color: #c262a0; } .c4 { color: #b99a12; } .c5 { color: #7d8794; }
-)";
+constexpr std::size_t kMostLevelNames = 7;  // more columns of a heat map get their names turned upright
 
 std::string element(std::string_view tag, std::string_view attributes, std::string_view html) {
   return join("<", tag, attributes.empty() ? "" : " ", attributes, ">", html, "</", tag, ">");
 }
 
-std::string card(std::string_view attributes, std::string_view title, std::string_view html) {
+std::string card(std::string_view attributes, std::string_view title, std::string_view html,
+                 std::string_view note) {
   return element("figure", attributes,
-                 join(title.empty() ? "" : element("figcaption", "", escape(title)), html));
+                 join(title.empty() ? "" : element("figcaption", "", escape(title)), html,
+                      note.empty() ? "" : element("p", R"(class="note")", escape(note))));
 }
 
-std::string table_card(std::string_view attributes, std::string_view title, std::string_view rows) {
-  return card("", title, element("div", R"(class="scroll")", element("table", attributes, rows)));
+std::string scrolling_table(std::string_view attributes, std::string_view rows) {
+  return element("div", R"(class="scroll")", element("table", attributes, rows));
 }
 
 std::string html_of(const Report::Heading& heading) { return element("h2", "", escape(heading.text)); }
@@ -92,14 +48,7 @@ std::string html_of(const Report::Figures& figures) {
 }
 
 std::string html_of(const Report::Table& table) {
-  std::vector<bool> numeric(table.columns.size(), true);
-  for (const auto& row : table.rows) {
-    require(row.size() == table.columns.size(), "the table ", table.title, " has ", table.columns.size(),
-            " columns, but a row of ", row.size());
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (row[column].find_first_not_of("0123456789+-.,%e sx") != std::string::npos) numeric[column] = false;
-    }
-  }
+  const std::vector<bool> numeric = numeric_columns(table);
   const auto row_html = [&](std::string_view tag, const std::vector<std::string>& row) {
     std::string cells;
     for (std::size_t column = 0; column < row.size(); ++column) {
@@ -109,11 +58,37 @@ std::string html_of(const Report::Table& table) {
   };
   std::string rows = row_html("th", table.columns);
   for (const auto& row : table.rows) rows += row_html("td", row);
-  return table_card("", table.title, rows);
+  return card("", table.title, scrolling_table("", rows), table.note);
 }
 
 std::string html_of(const Report::Chart& chart) {
-  return card(R"(class="chart")", chart.title, chart_html(chart));
+  return card(R"(class="chart")", chart.title, chart_html(chart), chart.note);
+}
+
+std::string html_of(const Report::Bars& bars) {
+  double longest = 0;
+  for (const Report::Bar& bar : bars.bars)
+    longest = std::max({longest, bar.value + bar.spread, bar.mark.value_or(0)});
+  const auto place = [&](double value) { return value > 0 ? 100 * value / longest : 0; };
+  std::string html;
+  for (const Report::Bar& bar : bars.bars) {
+    std::string marks = fmt::format(R"(<b{} style="width:{:.1f}%"></b>)",
+                                    bar.muted ? R"( class="muted")" : "", place(bar.value));
+    if (bar.spread > 0) {
+      const double low = place(bar.value - bar.spread);
+      marks += fmt::format(R"(<u style="left:{:.1f}%;width:{:.1f}%"></u>)", low,
+                           place(bar.value + bar.spread) - low);
+    }
+    if (bar.mark) marks += fmt::format(R"(<i style="left:{:.1f}%"></i>)", place(*bar.mark));
+    html += join(element("span", "", escape(bar.name)), element("div", "", marks),
+                 element("span", R"(class="number")", escape(bar.text)));
+  }
+  return card(R"(class="chart")", bars.title, element("div", R"(class="bars")", html), bars.note);
+}
+
+std::string html_of(const Report::Folded& folded) {
+  return element("details", "",
+                 element("summary", "", escape(folded.title)) + element("section", "", folded.fragment));
 }
 
 std::string heat_cell(double value, double row_sum) {
@@ -130,7 +105,7 @@ std::string html_of(const Report::HeatMap& map) {
   require(map.values.size() == map.rows.size() * width, "the heat map ", map.title, " has ",
           map.values.size(), " values for ", map.rows.size(), " rows of ", width);
   std::string names = element("th", R"(class="axis" scope="row")", escape(map.row_label));
-  for (const std::string& name : map.columns) names += element("th", "", escape(name));
+  for (const std::string& name : map.columns) names += element("th", "", element("span", "", escape(name)));
   std::string rows = fmt::format(R"(<tr><th></th><th class="axis" colspan="{}">{}</th></tr><tr>{}</tr>)",
                                  width, escape(map.column_label), names);
   for (std::size_t row = 0; row < map.rows.size(); ++row) {
@@ -140,7 +115,9 @@ std::string html_of(const Report::HeatMap& map) {
     for (const double value : values) cells += heat_cell(value, sum);
     rows += element("tr", "", cells);
   }
-  return table_card(R"(class="heat")", map.title, rows);
+  return card("", map.title,
+              scrolling_table(width > kMostLevelNames ? R"(class="heat upright")" : R"(class="heat")", rows),
+              "Each cell is shaded by its share of its row.");
 }
 
 }  // namespace
@@ -150,11 +127,14 @@ std::string escape(std::string_view text) {
   return replace_all(replace_all(replace_all(safe, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
 }
 
+std::string to_fragment(std::span<const Report::Block> blocks) {
+  std::string html;
+  for (const Report::Block& block : blocks)
+    html += std::visit([](const auto& content) { return html_of(content); }, block) + '\n';
+  return html;
+}
+
 std::string to_html(const Report& report) {
-  std::string blocks;
-  for (const Report::Block& block : report.blocks) {
-    blocks += std::visit([](const auto& content) { return html_of(content); }, block) + '\n';
-  }
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -167,7 +147,7 @@ std::string to_html(const Report& report) {
 {3}</main>
 </html>
 )",
-                     escape(report.title), kStyle, escape(report.subtitle), blocks);
+                     escape(report.title), kStyle, escape(report.subtitle), to_fragment(report.blocks));
 }
 
 }  // namespace weir::io

@@ -85,11 +85,13 @@ Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Sc
 }
 
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
-                    std::span<const std::uint64_t> training_hashes) {
+                    std::span<const std::uint64_t> training_hashes,
+                    const std::function<void(const Scores&)>& see) {
   Evaluation evaluation;
   {
     const Scores scores = score_rows(detector, flows, rows);
     evaluation.metrics = measure(flows, rows, scores);
+    if (see) see(scores);
     if (!training_hashes.empty()) {
       const std::vector<std::uint8_t> unseen = mark_unseen(flows, rows, training_hashes);
       evaluation.unseen = measure_some(flows, rows, scores, [&](std::size_t i) { return unseen[i] != 0; });

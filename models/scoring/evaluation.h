@@ -23,9 +23,11 @@ struct Evaluation {
 
 Metrics measure(const EncodedFlows& flows, std::span<const Index> rows, const Scores& scores);
 
-/// `training_hashes` are the `row_hashes` of the training flows, if they are known.
+/// `training_hashes` are the `row_hashes` of the training flows, if they are known. `see` gets the scores in
+/// the order given.
 Evaluation evaluate(const Detector& detector, const EncodedFlows& flows, std::span<const Index> rows,
-                    std::span<const std::uint64_t> training_hashes);
+                    std::span<const std::uint64_t> training_hashes,
+                    const std::function<void(const Scores&)>& see = {});
 
 /// One JSON object, as `weir-eval --json` prints it.
 std::string to_json(const Evaluation& evaluation);

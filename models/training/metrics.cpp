@@ -135,6 +135,33 @@ Metrics compute_metrics(const Verdicts& verdicts) {
   return metrics;
 }
 
+Metrics larger_class_guess(const Metrics& scored) {
+  if (scored.flows == 0) return {};
+  const auto always = [&](const std::vector<Index>& sizes) {
+    const auto largest = std::ranges::max_element(sizes);
+    std::vector<Outcomes> classes;
+    for (const Index& size : sizes)
+      classes.push_back(&size == &*largest ? Outcomes{.hits = size, .false_alarms = scored.flows - size}
+                                           : Outcomes{.misses = size});
+    return Metrics{.flows = scored.flows,
+                   .accuracy = ratio(*largest, scored.flows),
+                   .macro_precision = macro_mean(classes, &Outcomes::precision),
+                   .macro_recall = macro_mean(classes, &Outcomes::recall),
+                   .macro_f1 = macro_mean(classes, &Outcomes::f1)};
+  };
+  std::vector<Index> sizes;
+  Index benign = 0;
+  for (const ClassMetrics& one : scored.classes) {
+    sizes.push_back(one.support);
+    if (one.name == io::kBenign) benign = one.support;
+  }
+  Metrics guess = always(sizes);
+  const Metrics sides = always({benign, scored.flows - benign});
+  guess.binary = {sides.accuracy, sides.macro_f1, scored.binary.roc_auc ? Score(0.5) : std::nullopt};
+  guess.false_positive_rate = ratio(benign < std::ranges::max(sizes) ? benign : 0, benign);
+  return guess;
+}
+
 std::string to_json(const Metrics& metrics) {
   Json classes = Json::object();
   Json confusion = Json::array();

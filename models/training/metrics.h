@@ -51,6 +51,10 @@ struct Verdicts {
 
 Metrics compute_metrics(const Verdicts& verdicts);
 
+/// The scores of always naming the class that most of these flows have. The binary ones are those of always
+/// naming the larger side, attack or benign.
+Metrics larger_class_guess(const Metrics& scored);
+
 /// One JSON object, as `weir-eval --json` prints it. Undefined scores are null.
 std::string to_json(const Metrics& metrics);
 

@@ -26,15 +26,6 @@ void require_unused(const fs::path& folder) {
           " already exists; give --out a new folder, or remove this one first");
 }
 
-io::FlowTable read_labelled(std::span<const std::string> data, const io::ReadOptions& reading,
-                            const NoteListener& note) {
-  io::FlowTable table = io::read_flows(data, reading);
-  std::ranges::for_each(table.notes, note);
-  require(std::ranges::any_of(table.labels.codes, [](auto code) { return code != kNone; }), data.front(),
-          ": these flows have no labels");
-  return table;
-}
-
 /// Puts the data's name before an error that is about its content.
 auto about(std::span<const std::string> data, const auto& action) {
   try {
@@ -57,14 +48,6 @@ Prompts prompts_for(const Recipe& recipe, const RunOptions& options) {
   return read_prompts(options.prompts);
 }
 
-/// Loads the encoder only when it is called. Prompts differ by little, so they are embedded in fp32.
-Embedder embedder(const RunOptions& options) {
-  return [&options](std::span<const std::string> texts) {
-    return TextEncoder(find_text_model(options.text_model), {options.placement.stream, Precision::kFp32})
-        .embed(texts);
-  };
-}
-
 std::vector<std::uint64_t> read_hashes(const fs::path& path) {
   if (!fs::exists(path)) return {};
   const io::MappedFile file(path);
@@ -79,28 +62,70 @@ void write_hashes(const fs::path& path, std::span<const std::uint64_t> hashes) {
 
 }  // namespace
 
+io::FlowTable read_labelled(std::span<const std::string> data, const io::ReadOptions& reading,
+                            const NoteListener& note) {
+  io::FlowTable table = io::read_flows(data, reading);
+  std::ranges::for_each(table.notes, note);
+  require(std::ranges::any_of(table.labels.codes, [](auto code) { return code != kNone; }), data.front(),
+          ": these flows have no labels");
+  return table;
+}
+
+// Prompts differ by little, so they are embedded in fp32.
+Embedder embedder(const RunOptions& options) {
+  return [&options](std::span<const std::string> texts) {
+    return TextEncoder(find_text_model(options.text_model), {options.placement.stream, Precision::kFp32})
+        .embed(texts);
+  };
+}
+
+std::vector<std::string> leak_notes(const io::FlowTable& table) {
+  std::vector<std::string> notes;
+  for (const io::Leak& leak : io::find_leaks(table)) notes.push_back("a sign of a leak: " + leak.text);
+  return notes;
+}
+
+std::vector<ClassParts> count_parts(const Classes& classes, const io::FlowTable& table, const Split& split) {
+  const std::vector<Index> training = classes.count_rows(table, split.training);
+  const std::vector<Index> validation = classes.count_rows(table, split.validation);
+  const std::vector<Index> held_out = classes.count_rows(table, split.test);
+  std::vector<ClassParts> parts(classes.size());
+  for (Index i = 0; i < classes.size(); ++i)
+    parts[i] = {classes.names[i], training[i], validation[i], held_out[i]};
+  return parts;
+}
+
+Detector new_detector(const Recipe& recipe, const io::FlowTable& table, const Split& split,
+                      const RunOptions& options, const Embedder& embed) {
+  Classes classes = Classes::for_training(table);
+  std::optional<ClassTexts> texts;
+  if (recipe.texts != Recipe::Texts::kUnused) {
+    texts =
+        describe_classes(classes, prompts_for(recipe, options), recipe.texts == Recipe::Texts::kNames, embed);
+    texts->counts = classes.count_rows(table, split.training);
+  }
+  Detector detector(recipe, Encoding::fit(table, split.training, recipe.encoding), std::move(classes),
+                    options.placement, std::move(texts));
+  detector.columns = table.columns;
+  return detector;
+}
+
 RunResult train_run(const RunPlan& plan, const NoteListener& note, const ProgressListener& progress) {
   require_unused(plan.folder);
-  const Prompts prompts = prompts_for(plan.recipe, plan);
+  prompts_for(plan.recipe, plan);  // these fail now, rather than after a long read
   const bool described = plan.recipe.texts != Recipe::Texts::kUnused;
-  if (described) find_text_model(plan.text_model);  // fails now, rather than after a long read
+  if (described) find_text_model(plan.text_model);
   RunResult result;
   const NoteListener keep_note = [&](std::string_view line) { note(result.notes.emplace_back(line)); };
 
   io::FlowTable table = read_labelled(plan.data, plan.reading, keep_note);
-  Classes classes = about(plan.data, [&] { return Classes::for_training(table); });
-  require(!described || classes.benign() != kNone, plan.data.front(), ": ", plan.recipe.model,
-          " needs benign flows, and there are none");
-  const Split split = split_flows(table, plan.recipe.split, plan.recipe.key("split"));
-  std::optional<ClassTexts> texts;
-  if (described) {
-    texts = describe_classes(classes, prompts, plan.recipe.texts == Recipe::Texts::kNames, embedder(plan));
-    texts->counts = classes.count_rows(table, split.training);
-  }
-  Detector detector(plan.recipe, Encoding::fit(table, split.training, plan.recipe.encoding),
-                    std::move(classes), plan.placement, std::move(texts));
-  detector.columns = table.columns;
-  for (const io::Leak& leak : io::find_leaks(table)) result.leaks.push_back("a sign of a leak: " + leak.text);
+  const Split split =
+      about(plan.data, [&] { return split_flows(table, plan.recipe.split, plan.recipe.key("split")); });
+  require(!described || Classes::for_training(table).benign() != kNone, plan.data.front(), ": ",
+          plan.recipe.model, " needs benign flows, and there are none");
+  Detector detector = new_detector(plan.recipe, table, split, plan, embedder(plan));
+  result.leaks = leak_notes(table);
+  result.parts = count_parts(detector.classes, table, split);
   const EncodedFlows flows = detector.encode(std::move(table));
   std::optional<EncodedFlows> test_flows;
   if (!plan.test_data.empty()) test_flows = read_for(detector, plan.test_data, plan.reading, keep_note);
@@ -120,8 +145,13 @@ RunResult train_run(const RunPlan& plan, const NoteListener& note, const Progres
   require_unused(plan.folder);
   detector.save(plan.folder / kModelFile);
   write_hashes(plan.folder / kHashesFile, hashes);
-  result.held_out = evaluate(detector, flows, split.test, hashes);
-  if (test_flows) result.on_test_data = evaluate(detector, *test_flows, all_rows(*test_flows), hashes);
+  const auto examine = [&](const EncodedFlows& scored, std::span<const Index> rows) {
+    return evaluate(detector, scored, rows, hashes, [&](const Scores& scores) {
+      result.insights = look_into(detector, scored, rows, scores);
+    });
+  };
+  result.held_out = test_flows ? evaluate(detector, flows, split.test, hashes) : examine(flows, split.test);
+  if (test_flows) result.on_test_data = examine(*test_flows, all_rows(*test_flows));
   io::write_file(plan.folder / "metrics.json", metrics_json(plan, result));
   io::write_file(plan.folder / "report.html", report_html(plan, result));
   return result;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "models/insight/insights.h"
 #include "models/scoring/detection.h"
 #include "models/scoring/evaluation.h"
 #include "models/training/trainer.h"
@@ -25,15 +26,37 @@ struct RunPlan : RunOptions {
   std::filesystem::path folder;        ///< must be new or empty
 };
 
+/// How a class's flows are split.
+struct ClassParts {
+  std::string name;
+  Index training, validation, held_out;
+};
+
 struct RunResult {
   History history;
   Evaluation held_out;
   std::optional<Evaluation> on_test_data;
   std::vector<std::string> notes;  ///< on the data
   std::vector<std::string> leaks;  ///< signs that the training data gives its labels away
+  std::vector<ClassParts> parts;
+  Insights insights;  ///< on the flows of `test`
 
   const Evaluation& test() const { return on_test_data ? *on_test_data : held_out; }
 };
+
+// The steps of a run that a study takes too.
+
+io::FlowTable read_labelled(std::span<const std::string> data, const io::ReadOptions& reading,
+                            const NoteListener& note);
+std::vector<std::string> leak_notes(const io::FlowTable& table);
+std::vector<ClassParts> count_parts(const Classes& classes, const io::FlowTable& table, const Split& split);
+
+/// Loads the encoder only when it is called. `options` must outlive it.
+Embedder embedder(const RunOptions& options);
+
+/// Untrained, with the encoding and classes of the table's training part.
+Detector new_detector(const Recipe& recipe, const io::FlowTable& table, const Split& split,
+                      const RunOptions& options, const Embedder& embed);
 
 /// Reads the data, trains, evaluates and writes the folder. Whatever can be refused is refused before
 /// training.

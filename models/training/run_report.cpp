@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "engine/backend.h"
-#include "io/report.h"
+#include "models/insight/figures.h"
 
 namespace weir {
 namespace {
@@ -16,20 +17,13 @@ using Json = nlohmann::ordered_json;
 
 Json to_number(Score score) { return score ? Json(*score) : Json(); }
 
-std::string file_names(const std::vector<std::string>& paths) {
-  std::string names;
-  for (const std::string& path : paths)
-    names +=
-        join(names.empty() ? "" : ", ", (std::filesystem::path(path) / "").parent_path().filename().string());
-  return names;
-}
-
-Report::Table class_table(const Metrics& metrics) {
+Report::Table class_table(const Evaluation& evaluation) {
   Report::Table table{"By class", {"Class", "Flows", "Precision", "Recall", "F1", "Specificity", "ROC AUC"}};
-  for (const ClassMetrics& one : metrics.classes) {
+  for (const ClassMetrics& one : evaluation.metrics.classes) {
     table.rows.push_back({one.name, to_text(one.support), percent(one.precision), percent(one.recall),
                           percent(one.f1), percent(one.specificity), percent(one.roc_auc)});
   }
+  for (const std::string& note : evaluation.notes) table.note += note + " ";
   return table;
 }
 
@@ -45,7 +39,7 @@ Report::HeatMap confusion(const Metrics& metrics) {
           {metrics.confusion.begin(), metrics.confusion.end()}};
 }
 
-Report::Table checks(const RunResult& result) {
+Report::Table checks(const RunResult& result, const Metrics& guess) {
   Report::Table table{"What the scores rest on", {"Scored", "Flows", "Accuracy", "Macro-F1", "False alarms"}};
   const auto add = [&](const std::string& what, const Metrics& metrics) {
     table.rows.push_back({what, to_text(metrics.flows), percent(metrics.accuracy), percent(metrics.macro_f1),
@@ -55,6 +49,32 @@ Report::Table checks(const RunResult& result) {
   add("With the order shuffled", result.test().shuffled);
   if (result.test().unseen) add("Only flows unlike any in training", *result.test().unseen);
   if (result.on_test_data) add("The held-out part of the training data", result.held_out.metrics);
+  add("Always the larger class", guess);
+  if (const auto& lone = result.test().lone_attacks) {
+    table.note = join("Of ", lone->flows, " attacks, each put alone in a window of benign flows, it catches ",
+                      percent(lone->recall), ".");
+  }
+  return table;
+}
+
+Report::Table parts_table(std::span<const ClassParts> parts) {
+  Report::Table table{"How the training data is split", {"Class", "Training", "Validation", "Held out"}};
+  for (const ClassParts& one : parts)
+    table.rows.push_back({one.name, to_text(one.training), to_text(one.validation), to_text(one.held_out)});
+  return table;
+}
+
+Report::Table data_check(const RunResult& result) {
+  Report::Table table{"What the data check found", {"Check", "Finding"}};
+  for (const std::string& note : result.notes) table.rows.push_back({"Reading", note});
+  if (result.notes.empty()) table.rows.push_back({"Reading", "nothing was repaired or skipped"});
+  for (const std::string& leak : result.leaks) table.rows.push_back({"Leaks", leak});
+  if (result.leaks.empty()) table.rows.push_back({"Leaks", "none found in the order, a column or a host"});
+  if (const Evaluation& test = result.test(); test.unseen) {
+    table.rows.push_back(
+        {"Repeats", join(test.metrics.flows - test.unseen->flows, " of the ", test.metrics.flows,
+                         " scored flows have the encoded features of a training flow")});
+  }
   return table;
 }
 
@@ -95,53 +115,78 @@ std::string metrics_json(const RunPlan& plan, const RunResult& result) {
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string report_html(const RunPlan& plan, const RunResult& result) {
-  const Metrics& metrics = result.test().metrics;
-  const History& history = result.history;
-  Report report{.title = join(plan.recipe.model, " on ", file_names(plan.data)),
-                .subtitle = join("Scored on ", metrics.flows, " flows of ",
-                                 result.on_test_data ? file_names(plan.test_data) : "the held-out split")};
-  const auto add = [&](Report::Block block) { report.blocks.push_back(std::move(block)); };
+std::string file_names(const std::vector<std::string>& paths) {
+  std::string names;
+  for (const std::string& path : paths)
+    names +=
+        join(names.empty() ? "" : ", ", (std::filesystem::path(path) / "").parent_path().filename().string());
+  return names;
+}
 
-  add(Report::Figures{{{"Accuracy", percent(metrics.accuracy)},
-                       {"Macro-F1", percent(metrics.macro_f1), "every class counts alike"},
-                       {"False alarms", percent(metrics.false_positive_rate), "of benign flows"},
-                       {"Binary macro-F1", percent(metrics.binary.macro_f1), "attack or benign"}}});
-  for (const std::string& note : result.test().notes) add(Report::Paragraph{note, true});
+std::string describe(const Placement& placement) {
+  return join("the ", placement.stream.backend().name(), " in ", to_text(placement.precision));
+}
+
+std::vector<Report::Block> run_blocks(const Recipe& recipe, const Placement& placement,
+                                      const RunResult& result) {
+  const Metrics& metrics = result.test().metrics;
+  const Metrics guess = larger_class_guess(metrics);
+  const History& history = result.history;
+  std::vector<Report::Block> blocks;
+  const auto add = [&](Report::Block block) { blocks.push_back(std::move(block)); };
+  const auto against = [](Score score) { return "the larger class: " + percent(score); };
+
+  add(Report::Figures{{{"Accuracy", percent(metrics.accuracy), against(guess.accuracy)},
+                       {"Macro-F1", percent(metrics.macro_f1), against(guess.macro_f1)},
+                       {"Binary macro-F1", percent(metrics.binary.macro_f1), against(guess.binary.macro_f1)},
+                       {"False alarms", percent(metrics.false_positive_rate), "of benign flows"}}});
   for (const std::string& leak : result.leaks)
     add(Report::Paragraph{join("The training data shows ", leak, "."), true});
+
   add(Report::Heading{"Results"});
-  add(class_table(metrics));
+  add(class_table(result.test()));
   add(confusion(metrics));
-  add(checks(result));
-  if (const auto& lone = result.test().lone_attacks) {
-    add(Report::Paragraph{join("Of ", lone->flows,
-                               " attacks, each put alone in a window of benign flows, it catches ",
-                               percent(lone->recall), ".")});
+  std::ranges::for_each(curve_figures(result.insights, metrics), add);
+  add(checks(result, guess));
+
+  if (const std::vector<Report::Block> inside = inside_figures(result.insights); !inside.empty()) {
+    add(Report::Heading{"Inside the model"});
+    std::ranges::for_each(inside, add);
   }
 
   add(Report::Heading{"Training"});
   add(Report::Paragraph{
-      fmt::format("{} steps at {:.0f} flows per second, on the {} in {}. The weights are those of epoch {}.",
-                  history.steps, history.flows_per_second(), plan.placement.stream.backend().name(),
-                  to_text(plan.placement.precision), history.best_epoch + 1)});
-  for (const std::string& note : result.notes) add(Report::Paragraph{note});
-  add(Report::Chart{"Training loss", "Epoch", "Loss", {curve("loss", history, [](const EpochRecord& epoch) {
-                      return epoch.loss;
-                    })}});
+      fmt::format("{} steps at {:.0f} flows per second, on {}. The weights are those of epoch {}.",
+                  history.steps, history.flows_per_second(), describe(placement), history.best_epoch + 1)});
+  add(Report::Chart{
+      "Training loss",
+      "Epoch",
+      "Loss",
+      {curve("mean of the epoch's steps", history, [](const EpochRecord& epoch) { return epoch.loss; })}});
   add(Report::Chart{
       "Validation",
       "Epoch",
-      "Percent",
+      "Score (%)",
       {curve("accuracy", history,
              [](const EpochRecord& epoch) { return 100 * epoch.validation.accuracy.value_or(NAN); }),
        curve("macro-F1", history,
              [](const EpochRecord& epoch) { return 100 * epoch.validation.macro_f1.value_or(NAN); })}});
 
-  Report::Table settings{"Settings", {"Setting", "Value"}};
-  for (const auto& [key, value] : plan.recipe.settings) settings.rows.push_back({key, value});
-  add(settings);
-  return io::to_html(report);
+  add(Report::Heading{"The data"});
+  add(parts_table(result.parts));
+  add(data_check(result));
+
+  Report::Table settings{.columns = {"Setting", "Value"}};
+  for (const auto& [key, value] : recipe.settings) settings.rows.push_back({key, value});
+  add(Report::Folded{"Settings", io::to_fragment(std::vector<Report::Block>{settings})});
+  return blocks;
+}
+
+std::string report_html(const RunPlan& plan, const RunResult& result) {
+  return io::to_html({join(plan.recipe.model, " on ", file_names(plan.data)),
+                      join("Scored on ", result.test().metrics.flows, " flows of ",
+                           result.on_test_data ? file_names(plan.test_data) : "the held-out split"),
+                      run_blocks(plan.recipe, plan.placement, result)});
 }
 
 }  // namespace weir

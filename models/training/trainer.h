@@ -17,6 +17,7 @@ struct History {
   Index flows = 0;     ///< over all epochs, synthetic ones included
   double seconds = 0;  ///< in steps and the making of their batches, without validation
 
+  const EpochRecord& best() const { return epochs[best_epoch]; }
   double flows_per_second() const { return static_cast<double>(flows) / seconds; }
 };
 

@@ -20,7 +20,10 @@ TEST_F(Programs, TrainThenEvaluate) {
   EXPECT_GT(scores["binary"]["macro_f1"], 0.9);
   EXPECT_GT(scores["shuffled"]["accuracy"], 0.85);
   EXPECT_GT(metrics("run")["train"]["flows_per_second"], 0);
-  EXPECT_THAT(read("run/report.html"), HasSubstr("Confusion matrix"));
+  for (const char* figure : {"Confusion matrix", "ROC curves", "Precision and recall", "Feature importance",
+                             "Attention over a window", "t-SNE of the embeddings", "Accuracy against latency",
+                             "Training loss", "What the data check found"})
+    EXPECT_THAT(read("run/report.html"), HasSubstr(figure));
   EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"], 400);
   EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"],
             scores["classes"]);

@@ -179,12 +179,13 @@ TEST_F(SettingsTest, NamesTheKeyTheValueAndWhatIsAllowed) {
 
 TEST(ReportPage, ShowsAllTextAsText) {
   const std::string text = "<script>\"&";
-  const std::string html =
-      to_html({text,
-               text,
-               {Report::Heading{text}, Report::Paragraph{text}, Report::Figures{{{text, text, text}}},
-                Report::Table{text, {text}, {{text}}}, Report::Chart{text, text, text, {{text, {1}, {1}}}},
-                Report::HeatMap{text, text, text, {text}, {text}, {1}}}});
+  const std::string html = to_html(
+      {text,
+       text,
+       {Report::Heading{text}, Report::Paragraph{text}, Report::Figures{{{text, text, text}}},
+        Report::Table{text, {text}, {{text}}}, Report::Chart{text, text, text, {{text, {1}, {1}}}},
+        Report::HeatMap{text, text, text, {text}, {text}, {1}}, Report::Bars{text, {{text, 1, text}}, text},
+        Report::Folded{text, to_fragment(std::vector<Report::Block>{Report::Table{.note = text}})}}});
   EXPECT_THAT(
       html, AllOf(HasSubstr("&lt;script&gt;&quot;&amp;"), Not(HasSubstr("<script")), Not(HasSubstr("://"))));
 }
@@ -200,6 +201,35 @@ TEST(ReportPage, DrawsPointsWhereTheyBelong) {
     EXPECT_THAT(html, AllOf(Not(HasSubstr("nan")), Not(HasSubstr("inf"))));
   }
   EXPECT_THAT(refusal([&] { page({1, 2}, {1}); }), HasSubstr("loss has 2 x and 1 y"));
+}
+
+TEST(ReportPage, SpacesPowersOfTenEvenlyAndScalesBarsToTheLongest) {
+  EXPECT_THAT(to_html({.blocks = {Report::Chart{.series = {{"", {0, 0.01, 1, 100}, {1, 0, 0.5, 1}}},
+                                                .log_x = true}}}),
+              AllOf(HasSubstr("\"M64.0 226.0L243.0 118.0L422.0 10.0"), HasSubstr(">0.01<")));
+  EXPECT_THAT(to_html({.blocks = {Report::Bars{.bars = {{"a", 2, "", 1, 8}, {"b", -1}}}}}),
+              AllOf(HasSubstr("width:25.0%"), HasSubstr("left:12.5%;width:25.0%"), HasSubstr("left:100.0%"),
+                    HasSubstr("width:0.0%")));
+}
+
+TEST(ReportTable, NamesStayTextInEveryFormat) {
+  const Report::Table table{
+      "A_b", {"Name", "F1 (%)"}, {{"=a|<b>,\"\n\\input{x}", "1.0 ± 0.5"}, {"[*$&", "-"}}};
+  EXPECT_EQ(to_markdown(table), R"(## A\_b
+
+| Name | F1 (%) |
+|---|--:|
+| =a\|\<b\>," \\input{x} | 1.0 ± 0.5 |
+| \[\*\$\& | - |
+)");
+  EXPECT_THAT(to_latex(table), HasSubstr(R"(\begin{tabular}{lr}
+\toprule
+Name & F1 (\%) \\
+\midrule
+=a\textbar{}\textless{}b\textgreater{}," \textbackslash{}input\{x\} & 1.0 $\pm$ 0.5 \\
+{[}{*}\$\& & - \\
+)"));
+  EXPECT_THAT(to_csv(table), HasSubstr("Name,F1 (%)\n\"'=a|<b>,\"\"\n\\input{x}\","));
 }
 
 TEST(ReportPage, ShadesCountsByTheirShareOfTheRow) {
