@@ -88,6 +88,7 @@ figure.chart { flex-basis: 22rem; }
   .upright { border-spacing: 1px; font-size: .65rem; }
   .upright th, .upright td { min-width: 1.2rem; padding: .25rem .1rem; }
   .plot text { font-size: 14px; }
+  .bars { grid-template-columns: fit-content(58%) 1fr auto; column-gap: .4rem; font-size: .72rem; }
 }
 )";
 
