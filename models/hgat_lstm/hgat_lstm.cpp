@@ -1,6 +1,6 @@
 #include "models/hgat_lstm/hgat_lstm.h"
 
-#include "models/hgat_lstm/graph_encoder.h"
+#include "models/hgat_lstm/host_encoder.h"
 #include "models/layers/sequence.h"
 
 namespace weir {
@@ -11,7 +11,7 @@ enum class Verdict { kFlow, kWindow };
 struct Options {
   Index window = 32;
   Index stem_width = 128;
-  GraphEncoder::Options graph;
+  HostEncoder::Options graph;
   float link_weight = 0.01F;
   Index lstm_width = 256;
   Index lstm_layers = 2;
@@ -105,7 +105,7 @@ class HgatLstm : public Model {
 
   Options options_;
   Stem stem_;
-  GraphEncoder graph_;
+  HostEncoder graph_;
   BiLstm lstm_;
   TemporalAttention temporal_;
   std::optional<CrossAttention> graph_to_steps_;
@@ -131,7 +131,7 @@ Recipe hgat_lstm_recipe(io::Settings& settings) {
     settings.read(join("graph_heads", layer + 1), options.graph.heads[layer], kHeads,
                   join("of GAT layer ", layer + 1));
   }
-  using Kind = GraphEncoder::Kind;
+  using Kind = HostEncoder::Kind;
   settings.read(
       "graph", options.graph.kind,
       {{"hierarchy", Kind::kHierarchy}, {"gat", Kind::kGat}, {"gcn", Kind::kGcn}, {"none", Kind::kNothing}},

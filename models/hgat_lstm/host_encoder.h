@@ -6,7 +6,7 @@ namespace weir {
 
 /// HGAT-LSTM's hierarchy, or one of the simpler encoders that its ablations put in its place. Those have the
 /// same widths, and one cluster: the mean of the last layer's nodes.
-class GraphEncoder {
+class HostEncoder {
  public:
   enum class Kind { kHierarchy, kGat, kGcn, kNothing };
 
@@ -14,7 +14,7 @@ class GraphEncoder {
     Kind kind = Kind::kHierarchy;
   };
 
-  GraphEncoder(const Module& module, Index flow_width, Index window, const Options& options);
+  HostEncoder(const Module& module, Index flow_width, Index window, const Options& options);
 
   /// `flows` is [B, W, flow_width].
   Hierarchy::Output operator()(const Tensor& flows, const FlowBatch& batch) const;

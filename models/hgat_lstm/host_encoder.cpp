@@ -1,8 +1,8 @@
-#include "models/hgat_lstm/graph_encoder.h"
+#include "models/hgat_lstm/host_encoder.h"
 
 namespace weir {
 
-GraphEncoder::GraphEncoder(const Module& module, Index flow_width, Index window, const Options& options)
+HostEncoder::HostEncoder(const Module& module, Index flow_width, Index window, const Options& options)
     : layout_{.window = window, .graph = true}, host_width_(options.widths[0]), width_(options.widths[2]) {
   if (options.kind == Kind::kNothing) return;
   if (options.kind == Kind::kHierarchy) {
@@ -30,7 +30,7 @@ GraphEncoder::GraphEncoder(const Module& module, Index flow_width, Index window,
   }
 }
 
-Hierarchy::Output GraphEncoder::operator()(const Tensor& flows, const FlowBatch& batch) const {
+Hierarchy::Output HostEncoder::operator()(const Tensor& flows, const FlowBatch& batch) const {
   if (hierarchy_) return (*hierarchy_)(flows, batch);
   const WindowGraphs& graphs = *batch.graphs;
   const Index windows = flows.size(0);
