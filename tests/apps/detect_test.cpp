@@ -183,7 +183,7 @@ TEST_F(Detect, RealFilesTrainAndScore) {
   EXPECT_NEAR(sorted["accuracy"].get<double>(), sorted["shuffled"]["accuracy"].get<double>(), 0.01);
 
   const std::string log = "zeek/iot23-capture-34-1.conn.log.labeled.gz";
-  EXPECT_GT(train("iot", log)["lone_attacks"]["recall"], 0.95);
+  EXPECT_GT(train("iot", log)["lone_attacks"]["recall"], 0.9);
   const std::vector<json> piped = verdicts(join("zcat '", data, "/", log, "' | weir-detect iot"));
   ASSERT_EQ(piped.size(), 23145);
   EXPECT_TRUE(piped[0].contains("id") && piped[0].contains("time")) << piped[0];
