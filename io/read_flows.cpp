@@ -127,7 +127,7 @@ class Reader {
       require(job.parsed.fault.empty(), job.parsed.fault);
       const Index rows = builder_->rows() + job.parsed.flows.rows;
       // A little more than the input holds if it goes on as it began, but no leap from a small start.
-      const double growth = std::min(1.1 / files_.progress(job.stored_bytes_read), 64.0);
+      const double growth = std::min(1.1 / files_.progress(job.stored_bytes_read), 1024.0);
       builder_->reserve(rows, static_cast<Index>(static_cast<double>(rows) * growth));
       builder_->append(job.parsed);
       builder_->require_within_limits(schema.path);

@@ -50,7 +50,8 @@ std::string word_name(std::string_view cell) {
 }  // namespace
 
 bool is_blank(std::string_view cell) {
-  constexpr std::string_view kWords[] = {"?", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)"};
+  constexpr std::string_view kWords[] = {"?",    "na",      "n/a",  "nan",     "null",
+                                         "none", "(empty)", "#n/a", "#div/0!", "#num!"};
   return cell.empty() || cell == "-" || (cell.size() < 8 && std::ranges::count(kWords, lower_case(cell)) > 0);
 }
 

@@ -215,7 +215,8 @@ class Inference {
       return "an address";
     if (fits(kSourcePorts, column)) return "a source port";
     const bool measure = fits(kMeasures, column);
-    if (fits(kTimes, column) || fits(kAboutTimes, column)) return "a time";
+    if (fits(kTimes, column) || fits(kAboutTimes, column))
+      return profile.mostly(profile.times) ? "a time" : "named like a time, but holds no dates";
     if (10 * profile.times > 9 * profile.filled && (!measure || profile.numbers == 0)) return "a time";
     if (fits(kIds, column) || column.ends_with("_id") || (profile.counts_rows && !measure)) return "an id";
     if (profile.filled == 0) return "empty in the first rows";

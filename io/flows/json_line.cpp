@@ -17,7 +17,8 @@ class JsonLine::Parser {
     simdjson::dom::element root;
     const simdjson::error_code error = json_.parse(line.data(), line.size()).get(root);
     if (error != simdjson::SUCCESS || !root.is_object()) {
-      fail(quote(line), error == simdjson::UTF8_ERROR ? " is not UTF-8" : " is not one whole JSON object");
+      fail(quote(line), " is not one whole JSON object",
+           error == simdjson::SUCCESS ? "" : join(": ", simdjson::error_message(error)));
     }
     path_.clear();
     walk(root, visit);

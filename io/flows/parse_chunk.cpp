@@ -20,6 +20,9 @@ class SignedLog {
     for (int value = 0; value < kSize; ++value) table_[value] = compute(value);
   }
 
+  float operator()(Index value) const {
+    return value < kSize ? table_[value] : compute(static_cast<double>(value));
+  }
   float operator()(double value) const {
     const int whole = 0 <= value && value < kSize ? static_cast<int>(value) : 0;
     return whole == value ? table_[whole] : compute(value);
@@ -59,11 +62,12 @@ class ChunkParser {
         values_(layout_.features.size()),
         duration_(layout_.feature(layout_.duration)),
         spellings_(out_.flows.categories.size()) {
+    auto number_column = out_.flows.numbers.begin();
     for (Index feature = 0; feature < std::ssize(layout_.features); ++feature) {
       const Role role = layout_.features[feature].role;
+      std::vector<float>* out = gives_number(role) ? &(number_column++)->values : &unused_;
       if (role != Role::kWord)
-        numeric_.push_back({feature, schema.features[feature], role == Role::kElapsed});
-      if (gives_number(role)) numbers_.push_back(feature);
+        numeric_.push_back({feature, schema.features[feature], role == Role::kElapsed, out});
       if (gives_category(role)) categories_.push_back(feature);
     }
     for (const Name& name : layout_.bytes) bytes_.push_back(layout_.feature(name));
@@ -100,10 +104,11 @@ class ChunkParser {
     Index feature;
     Index cell;
     bool elapsed;
+    std::vector<float>* logarithms;
   };
 
   void make_room(Index rows) {
-    room_ = rows;
+    unused_.resize(rows);
     for (NumberColumn& column : out_.flows.numbers) column.values.resize(rows);
   }
 
@@ -138,7 +143,7 @@ class ChunkParser {
     moment_ = schema_.time == kNone ? std::nullopt : read_time(schema_.time);
     read_numbers();
 
-    add_numbers();
+    for (const Index feature : missing_) count(out_.tallies.repairs, layout_.features[feature].name.shown);
     add_categories();
     add_edge();
     add_label();
@@ -172,18 +177,27 @@ class ChunkParser {
     return moment;
   }
 
+  /// Writes the row after the last, which counts only once the whole flow is added.
   void read_numbers() {
+    const Index row = out_.flows.rows;
+    if (row == std::ssize(unused_)) make_room(2 * row + 1);
     missing_.clear();
-    const char mark = schema_.decimal_mark;
     for (const Numeric& numeric : numeric_) {
-      const double value = parse_plain_number(cells_[numeric.cell], mark);
-      values_[numeric.feature] = value >= 0 && !numeric.elapsed ? value : unusual_number(numeric);
+      if (const Index whole = cells_.small_whole_number(numeric.cell); whole >= 0 && !numeric.elapsed) {
+        values_[numeric.feature] = static_cast<double>(whole);
+        (*numeric.logarithms)[row] = signed_log_(whole);
+      } else {
+        values_[numeric.feature] = other_number(numeric);
+        (*numeric.logarithms)[row] = signed_log_(values_[numeric.feature]);
+      }
     }
   }
 
-  [[gnu::noinline]] double unusual_number(const Numeric& numeric) {
-    const Layout::Feature& feature = layout_.features[numeric.feature];
+  [[gnu::noinline]] double other_number(const Numeric& numeric) {
     const std::string_view cell = cells_[numeric.cell];
+    if (const double plain = parse_plain_number(cell, schema_.decimal_mark); plain >= 0 && !numeric.elapsed)
+      return plain;
+    const Layout::Feature& feature = layout_.features[numeric.feature];
     std::optional<double> value;
     if (numeric.elapsed) {
       const std::optional<Moment> end = read_time(numeric.cell);
@@ -208,14 +222,6 @@ class ChunkParser {
       advice = "; if it is a category, train with --category";
     }
     fail("the column ", feature.name.shown, " holds ", quote(cell), ", which is not a number", advice);
-  }
-
-  void add_numbers() {
-    const Index row = out_.flows.rows;
-    if (row == room_) make_room(2 * row + 1);
-    NumberColumn* column = out_.flows.numbers.data();
-    for (const Index feature : numbers_) (column++)->values[row] = signed_log_(values_[feature]);
-    for (const Index feature : missing_) count(out_.tallies.repairs, layout_.features[feature].name.shown);
   }
 
   void add_categories() {
@@ -317,7 +323,7 @@ class ChunkParser {
   RowReader rows_;
   const Record& cells_;
   ParsedChunk out_;
-  Index room_ = 0;  ///< the rows that the number columns have
+  std::vector<float> unused_;  ///< as long as the number columns, for the codes that have none
 
   // The line at hand.
   Index line_ = 0;
@@ -328,7 +334,6 @@ class ChunkParser {
 
   // Features, by their position in the layout.
   std::vector<Numeric> numeric_;
-  std::vector<Index> numbers_;
   std::vector<Index> categories_;
   std::vector<Index> bytes_;
   Index duration_;

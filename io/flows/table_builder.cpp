@@ -1,7 +1,10 @@
 #include "io/flows/table_builder.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "io/flows/class_names.h"
@@ -17,6 +20,17 @@ Codes encode_all(const std::vector<std::string>& names, Dictionary& dictionary) 
   codes.reserve(names.size());
   for (const std::string& name : names) codes.push_back(dictionary.code(name));
   return codes;
+}
+
+/// Asks for huge pages, as faults on small ones would take a tenth of a load.
+template <class T>
+void make_room(std::vector<T>& values, Index room) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  values.reserve(room);
+  void* start = values.data();
+  std::size_t bytes = values.capacity() * sizeof(T);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 template <class T>
@@ -43,11 +57,11 @@ TableBuilder::TableBuilder(const Layout& layout, const ReadOptions& choices, Tim
 void TableBuilder::reserve(Index needed, Index expected) {
   if (std::cmp_less_equal(needed, table_.bytes.capacity())) return;
   const Index room = std::max(expected, needed + needed / 4);
-  for (NumberColumn& column : table_.numbers) column.values.reserve(room);
-  for (CategoryColumn& column : table_.categories) column.codes.reserve(room);
-  for (Codes* codes : {&table_.sources, &table_.destinations, &table_.labels.codes}) codes->reserve(room);
-  for (std::vector<float>* values : {&table_.bytes, &table_.durations}) values->reserve(room);
-  if (!table_.times.empty()) table_.times.reserve(room);
+  for (NumberColumn& column : table_.numbers) make_room(column.values, room);
+  for (CategoryColumn& column : table_.categories) make_room(column.codes, room);
+  for (Codes* codes : {&table_.sources, &table_.destinations, &table_.labels.codes}) make_room(*codes, room);
+  for (std::vector<float>* values : {&table_.bytes, &table_.durations}) make_room(*values, room);
+  if (!table_.times.empty()) make_room(table_.times, room);
 }
 
 void TableBuilder::append(const ParsedChunk& chunk) {

@@ -3,6 +3,7 @@
 #include "engine/random.h"
 #include "engine/threads.h"
 #include "io/flows/cells.h"
+#include "io/flows/record.h"
 #include "io/inspect.h"
 #include "tests/io/flow_sheets.h"
 
@@ -134,7 +135,7 @@ TEST_F(ReadFlows, SkipsAndCountsLinesThatHoldNoFlow) {
 TEST_F(ReadFlows, RepairsMissingAndAbsurdNumbers) {
   Sheet sheet;
   const FlowTable clean = read(sheet.text());
-  const Row faults = {"Infinity", "-inf", "NaN", "", "1e300", "1e999", "n/a"};
+  const Row faults = {"Infinity", "-inf", "NaN", "", "1e300", "1e999", "n/a", "#DIV/0!"};
   for (Index row = 0; row < std::ssize(faults); ++row) sheet.at(row + 1, "IN_BYTES") = faults[row];
   const FlowTable table = read(sheet.text());
   for (Index row = 0; row < table.rows; ++row) {
@@ -143,7 +144,7 @@ TEST_F(ReadFlows, RepairsMissingAndAbsurdNumbers) {
                                          : value == named(clean.numbers, "in_bytes").values[row]);
     EXPECT_TRUE(std::isfinite(table.bytes[row]));
   }
-  EXPECT_EQ(table.repairs, 7);
+  EXPECT_EQ(table.repairs, 8);
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("first at line 2, column IN_BYTES")));
 }
 
@@ -279,6 +280,14 @@ TEST(ParseNumber, RoundsAsTheCLibraryDoes) {
   }
   for (const char* text : {"1.2.3", ".", "1e", "0x10", "1 2", "--1", "+-1"})
     EXPECT_FALSE(parse_number(text, '.')) << text;
+}
+
+TEST(ParseNumber, TakesOnlyDigitsAsASmallWholeNumber) {
+  Record record;
+  record.split("0,7,0090,99999999,123456789,,1:,/1, 1,1.0,\xB1,12", ',');
+  std::vector<Index> values(record.size());
+  for (Index cell = 0; cell < record.size(); ++cell) values[cell] = record.small_whole_number(cell);
+  EXPECT_THAT(values, ElementsAre(0, 7, 90, 99999999, -1, -1, -1, -1, -1, -1, -1, 12));
 }
 
 TEST_F(ReadFlows, SimulatedTrafficIsSeededMixedAndSkewed) {
