@@ -2,6 +2,7 @@
 
 #include "io/text.h"
 #include "tests/harness/support.h"
+#include "tests/harness/tiny_sentence_pieces.h"
 
 namespace weir::io {
 namespace {
@@ -105,44 +106,9 @@ TEST_F(WordPieceTest, RefusesWhatItWouldCutWrongly) {
 
 class SentencePieceTest : public FolderTest {
  protected:
-  SentencePieceTest() {
-    add_normaliser();
-    add("<unk>", 0, 2);
-    add("<s>", 0, 3);
-    add("</s>", 0, 3);
-    add("▁", -1);      // 4, as XLM-RoBERTa numbers them
-    add("▁port", -2);  // 5
-    add("s", -3);      // 6
-    add("▁ports", -6);
-    add("scan", -4);  // 8
-    save("sentencepiece.bpe.model", model);
-  }
+  SentencePieceTest() { save("sentencepiece.bpe.model", model); }
 
-  template <class T>
-  static std::string bytes_of(const T& value) {
-    return {reinterpret_cast<const char*>(&value), sizeof(T)};
-  }
-
-  /// Protobuf's wire format, with the length in two bytes.
-  static std::string field(int number, const std::string& content) {
-    return std::string{static_cast<char>(8 * number + 2), static_cast<char>(content.size() % 128 + 128),
-                       static_cast<char>(content.size() / 128)} +
-           content;
-  }
-
-  void add(const std::string& piece, float score, char kind = 1) {
-    model += field(1, field(1, piece) + '\x15' + bytes_of(score) + '\x18' + kind);
-  }
-
-  /// A double-array trie with one rule, which deletes U+0001.
-  void add_normaliser() {
-    std::uint32_t trie[512] = {256U << 10U};
-    trie[257] = 1U | 1U << 8U | 3U << 10U;
-    trie[258] = 1U << 31U;
-    model += field(3, field(2, bytes_of(std::uint32_t{sizeof(trie)}) + bytes_of(trie) + '\0'));
-  }
-
-  std::string model;
+  std::string model = tiny_sentence_pieces();
 };
 
 TEST_F(SentencePieceTest, TakesTheLikeliestCutAndNumbersItAsXlmRoberta) {
@@ -155,9 +121,7 @@ TEST_F(SentencePieceTest, TakesTheLikeliestCutAndNumbersItAsXlmRoberta) {
 }
 
 TEST_F(SentencePieceTest, OfEqualCutsTheLongestLastPieceWins) {
-  add("-", -5.3F);   // 9
-  add("--", -6.1F);  // 10
-  save("sentencepiece.bpe.model", model);
+  save("sentencepiece.bpe.model", tiny_sentence_pieces({{"-", -5.3F}, {"--", -6.1F}}));  // 9 and 10
   EXPECT_THAT(Tokenizer(folder(), 10).encode("port-----"), ElementsAre(0, 5, 9, 10, 10, 2));
 }
 
