@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "apps/app.h"
+#include "apps/common_flags.h"
 #include "engine/error.h"
 #include "io/inspect.h"
 #include "io/read_flows.h"
@@ -37,19 +37,15 @@ void synth(const Call& call) {
 
 int main(int argc, char** argv) {
   weir::Call call;
-  const weir::app::Command inspect{
-      .name = "inspect",
-      .about = "Says what flow files hold.",
-      .arguments = {{.name = "DATA",
-                     .target = &call.data,
-                     .help = "flow files or folders, plain or gzipped",
-                     .required = true},
-                    {.name = "--json", .target = &call.json, .help = "print JSON"},
-                    {.name = "--label",
-                     .target = &call.reading.label,
-                     .help = "the column that holds the classes",
-                     .value_name = "COLUMN"}},
-      .body = [&] { weir::inspect(call); }};
+  weir::app::Command inspect{.name = "inspect",
+                             .about = "Says what flow files hold.",
+                             .arguments = {{.name = "DATA",
+                                            .target = &call.data,
+                                            .help = "flow files or folders, plain or gzipped",
+                                            .required = true},
+                                           {.name = "--json", .target = &call.json, .help = "print JSON"}},
+                             .body = [&] { weir::inspect(call); }};
+  weir::app::add_data_flags(inspect, call.reading);
   const weir::app::Command synth{
       .name = "synth",
       .about = "Writes simulated NetFlow v2 traffic, as CSV, to standard output.",

@@ -78,6 +78,8 @@ class Reader {
     table.skipped = skipped_;
     ReadOptions choices = files_.choices().all;
     if (files_.inferred()) drop_label_copies(table, files_.choices().named, choices);
+    require(!table.numbers.empty() || !table.categories.empty(),
+            "no column can be a feature: ", table.notes.empty() ? "" : table.notes.back());
     table.columns = to_toml(choices);
     return table;
   }

@@ -39,6 +39,7 @@ struct ReadOptions {
   std::string trained_columns;
 
   bool identities = false;  ///< whether to fill `FlowTable::identities`, which costs memory
+  bool labels = true;       ///< without them, no fault of theirs can stop a scoring
 };
 
 /// Reads files and folders of flows, plain or gzipped, into one table; `-` is standard input. The layout is

@@ -142,6 +142,7 @@ Choices gather_choices(const ReadOptions& options) {
   }
   overlay(choices.all, options);
   choices.all.identities = options.identities;
+  choices.all.labels = options.labels;
 
   std::vector<std::string_view> names = {kTable};
   for (const Layout& layout : layouts()) names.push_back(layout.name);

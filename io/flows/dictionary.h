@@ -41,8 +41,8 @@ class Dictionary {
   static Key ends_of(std::string_view text) {
     Word head;
     Word tail;
-    std::memcpy(&head, text.data(), sizeof(Word));
-    std::memcpy(&tail, text.data() + text.size() - sizeof(Word), sizeof(Word));
+    std::memcpy(&head, &text.front(), sizeof(Word));
+    std::memcpy(&tail, &text[text.size() - sizeof(Word)], sizeof(Word));
     return {head, tail, text.size()};
   }
 

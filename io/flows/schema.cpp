@@ -102,7 +102,8 @@ class Binder {
       const Index cell = find(name, true);
       require<UsageError>(layout_.feature(name) == kNone, where_, ": ", quote(name.shown),
                           " is a label, so it cannot be a feature");
-      if (cell == kNone || cell == schema_.label || schema_.second_label != kNone) continue;
+      if (!choices_.all.labels || cell == kNone || cell == schema_.label || schema_.second_label != kNone)
+        continue;
       (schema_.label == kNone ? schema_.label : schema_.second_label) = need(name);
     }
   }

@@ -12,6 +12,7 @@ constexpr Index kMostFlows = 16384;
 io::ReadOptions reading_for(const Detector& detector, const DetectOptions& options) {
   io::ReadOptions reading = detector.reading(options.reading);
   reading.identities = true;
+  reading.labels = false;
   return reading;
 }
 

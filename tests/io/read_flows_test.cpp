@@ -59,6 +59,9 @@ TEST_F(ReadFlows, LabelsIdsAndHostNamesAreNoInputs) {
   const FlowTable unlabelled = read(clean.without({"Label", "Attack", "L4_SRC_PORT", "DNS_QUERY_ID"}).text());
   expect_same_inputs(unlabelled, table);
   EXPECT_THAT(unlabelled.labels.codes, IsEmpty());
+
+  changed.at(2, "Label") = changed.at(2, "Attack") = "";
+  expect_same(read(changed.text(), {.labels = false}), unlabelled);
 }
 
 TEST_F(ReadFlows, ProtocolsAndPortsStandInForAddresses) {
