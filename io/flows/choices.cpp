@@ -52,7 +52,7 @@ void read_key(std::string_view key, const toml::node& node, const std::string& w
   if (const auto* word = std::ranges::find(kWords, key, &Key<std::string>::name); word != std::end(kWords)) {
     choices.*word->member = text_of(node);
   } else if (const auto* list = std::ranges::find(kLists, key, &Key<List>::name); list != std::end(kLists)) {
-    require<UsageError>(node.is_array(), where, ": ", key, " takes a list, as in [\"a\", \"b\"]");
+    require<UsageError>(node.is_array(), where, ": ", key, R"( takes a list, as in ["a", "b"])");
     for (const toml::node& item : *node.as_array()) (choices.*list->member).push_back(text_of(item));
   } else {
     std::vector<std::string_view> keys;

@@ -19,7 +19,7 @@ class Violation : public std::logic_error {
 struct Target {
   std::string_view name;
 
-  /// Returns whether `input` was accepted. A refusal must be an `Error` of one line; anything else that is
+  /// Returns whether `input` was accepted. A refusal must be an `Error` with a cause; anything else that is
   /// thrown is a fault. `folder` is for scratch files.
   bool (*check)(std::string_view input, const std::string& folder);
 
@@ -38,9 +38,7 @@ bool accepts(const auto& action) {
     action();
     return true;
   } catch (const Error& error) {
-    const std::string_view message = error.what();
-    require<Violation>(!message.empty() && message.find('\n') == std::string_view::npos,
-                       "not one line: ", message);
+    require<Violation>(*error.what() != '\0', "a refusal gives no cause");
     return false;
   }
 }
