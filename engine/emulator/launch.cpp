@@ -124,6 +124,8 @@ cudaError_t launch_library_call(const char* name, cudaStream_t stream, std::vect
 cudaError_t launch_with_storage(const char* name, void* storage, std::size_t& storage_bytes,
                                 cudaStream_t stream, std::vector<Operand> operands,
                                 std::function<void()> body) {
+  // CUB takes the runtime's latest error for its own, whichever call it came from.
+  if (const cudaError_t earlier = cudaGetLastError(); earlier != cudaSuccess) return earlier;
   // As in CUB, the size grows with the input, and is never zero.
   const std::size_t needed = 255 + operands.front().bytes;
   if (!storage) {

@@ -67,6 +67,7 @@ inline void execute(Target, Stream stream, const GroupByKey& k) {
                                                 k.order.data, count, 0, bits, cuda::native(stream)),
                 "sort");
   };
+  cudaGetLastError();  // CUB would return any earlier call's error as its own
   sort(nullptr);
   sort(Buffer(stream, static_cast<Index>(bytes)).data());
 

@@ -28,6 +28,7 @@ class Emulator : public testing::Test {
  protected:
   // TSan takes fibers for threads, and after a plain fork of many threads it ignores all ordering.
   Emulator() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+  ~Emulator() override { cudaGetLastError(); }
 
  private:
   ScopedSettings defaults_{Settings{}};

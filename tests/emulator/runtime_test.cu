@@ -265,6 +265,7 @@ TEST_F(Emulator, SortsPairsStablyByARangeOfBits) {
   ok(sort(storage.data(), 1, 3));
   EXPECT_THAT(sorted_values.read(), ElementsAre(4, 2, 3, 0, 1));
   expect_error(sort(storage.data(), 0, 33), cudaErrorInvalidValue, "range of bits");
+  expect_error(sort(storage.data(), 0, 32), cudaErrorInvalidValue, "range of bits");  // nobody cleared it
   --bytes;
   expect_error(sort(storage.data(), 0, 32), cudaErrorInvalidValue, "bytes of storage");
 }

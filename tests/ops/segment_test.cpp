@@ -18,6 +18,7 @@
 
 #ifdef WEIR_EMULATED
 #include <weir_emulator.h>
+#include <weir_emulator/library.h>
 #endif
 
 namespace weir::test {
@@ -256,6 +257,12 @@ TEST_P(SegmentPaths, AReplayGivesTheSameBits) {
 }
 
 #ifdef WEIR_EMULATED
+
+TEST(SegmentGroups, AnErrorThatWasDealtWithDoesNotFailTheSort) {
+  const Tensor keys = Tensor::from(Stream(Device::kCuda), Indices(4200, 0));
+  emulator::refuse(cudaErrorInvalidValue, "an earlier call's");
+  EXPECT_THAT(Groups::by_key(keys, 1).rows.offsets.to_vector<Index>(), ::testing::ElementsAre(0, 4200));
+}
 
 Index launches_of(const std::function<void()>& action) {
   const auto before = emulator::counters().launches;
