@@ -161,7 +161,9 @@ class Plan {
     set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(p.b, p.count));
     set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(p.a, p.count));
     set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(p.out, p.count));
-    set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(p.out, p.count));
+    // The bias has no preference of its own, and an epilogue may load it as widely as it stores.
+    set(wishes, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+        std::min(alignment(p.out, p.count), alignment(p.bias)));
     cublasLtMatmulHeuristicResult_t best{};
     int found = 0;
     const cublasStatus_t status =

@@ -1,6 +1,7 @@
 // Large products are cuBLASLt's, with the bias and ReLU in its epilogue.
 
 #include "engine/cuda/cublas.h"
+#include "kernels/ladder.h"
 #include "kernels/matmul/paths_cuda.h"
 #include "kernels/portable.h"
 #include "kernels/simt/bf16.h"
@@ -67,6 +68,7 @@ void multiply(Stream stream, Product<In, Out> p) {
       depth = 0;
       p.write = Write::kAdd;
     }
+    PathLog::note(depth == 0 ? "matmul/own_epilogue" : "matmul/no_algorithm");
   }
   execute(Target{}, stream, Remainder<In, Out>{p, depth});
 }
