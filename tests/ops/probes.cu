@@ -11,8 +11,9 @@ namespace {
 using namespace kernels::gpu;
 using kernels::Bf16;
 
-__global__ void round_values(Span<float> values) {
-  values[lane()] = __uint_as_float(static_cast<unsigned>(to_bf16(values[lane()])) << 16U);
+__global__ void round_values(Span<float> values, bool in_pairs) {
+  const float value = values[lane()];
+  values[lane()] = widen(in_pairs ? static_cast<Bf16>(to_bf16_pair(value, 7)) : to_bf16(value));
 }
 
 __global__ void multiply_tiles(Matrix<const float> left, Matrix<const float> right, Matrix<float> sum) {
@@ -90,8 +91,8 @@ cuda::LaunchShape thread_per_peer(Matrix<float> out) {
 
 int gpu_architecture() { return cuda::architecture(round_values); }
 
-void probe_rounding(Stream stream, Span<float> values) {
-  launch(round_values, {1, static_cast<int>(values.size)}, stream, values);
+void probe_rounding(Stream stream, Span<float> values, bool in_pairs) {
+  launch(round_values, {1, static_cast<int>(values.size)}, stream, values, in_pairs);
 }
 
 void probe_product(Stream stream, Matrix<const float> left, Matrix<const float> right, Matrix<float> sum) {

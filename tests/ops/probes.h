@@ -9,8 +9,8 @@ namespace weir::test {
 /// What the GPU's code was compiled for: 80 for sm_80.
 int gpu_architecture();
 
-/// Rounds up to 32 values to bf16, in place.
-void probe_rounding(Stream stream, Span<float> values);
+/// Rounds up to 32 values to bf16, in place: alone, or each as the first of a pair.
+void probe_rounding(Stream stream, Span<float> values, bool in_pairs);
 
 /// sum [16, 8] += left [16, 16] right [16, 8]
 void probe_product(Stream stream, Matrix<const float> left, Matrix<const float> right, Matrix<float> sum);

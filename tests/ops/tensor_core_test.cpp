@@ -46,9 +46,12 @@ WEIR_ON_THE_GPU(Wrappers);
 
 TEST_P(Wrappers, CvtRoundsToNearestEvenBf16) {
   WEIR_NEEDS_SM(80);
-  const Tensor values = floats({6}, {0x1.01p0F, 0x1.03p0F, 0x1.0102p0F, -0x1.ffp3F, 0x1.ffp127F, NAN});
-  probe_rounding(stream, values.span());
-  EXPECT_THAT(values.to_vector(), ElementsAre(1, 0x1.04p0F, 0x1.02p0F, -16, INFINITY, ::testing::IsNan()));
+  for (const bool in_pairs : {false, true}) {  // swapped halves would cancel in the product's test
+    const Tensor values = floats({6}, {0x1.01p0F, 0x1.03p0F, 0x1.0102p0F, -0x1.ffp3F, 0x1.ffp127F, NAN});
+    probe_rounding(stream, values.span(), in_pairs);
+    EXPECT_THAT(values.to_vector(), ElementsAre(1, 0x1.04p0F, 0x1.02p0F, -16, INFINITY, ::testing::IsNan()))
+        << (in_pairs ? "the low half of a pair" : "alone");
+  }
 }
 
 TEST_P(Wrappers, MmaMultipliesInTheStatedLayout) {
