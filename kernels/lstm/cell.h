@@ -1,6 +1,8 @@
 // One LSTM step for lanes that stand on hidden units, on either device. Include it once, after
 // `kernels/portable.h`.
 
+#include "kernels/quick_math.h"
+
 WEIR_BEGIN_KERNELS
 
 /// One item in one direction, `step` steps from where that direction starts.
@@ -55,13 +57,13 @@ struct State {
 
 /// From the inputs' share of the gates and the recurrent one.
 WEIR_INLINE Gates activate(const Gates& given, const Gates& recurrent) {
-  return {sigmoid(given.input + recurrent.input), sigmoid(given.forget + recurrent.forget),
-          tanh(given.candidate + recurrent.candidate), sigmoid(given.output + recurrent.output)};
+  return {quick_sigmoid(given.input + recurrent.input), quick_sigmoid(given.forget + recurrent.forget),
+          quick_tanh(given.candidate + recurrent.candidate), quick_sigmoid(given.output + recurrent.output)};
 }
 
 WEIR_INLINE State next_state(const Gates& gates, Floats cell_before) {
   const Floats cell = gates.forget * cell_before + gates.input * gates.candidate;
-  return {gates.output * tanh(cell), cell};
+  return {gates.output * quick_tanh(cell), cell};
 }
 
 WEIR_INLINE void store_padding(const BiLstm& k, const Cursor& cursor, Lanes at) {
@@ -95,7 +97,7 @@ struct SavedStep {
   /// Takes the state's gradient from the later step, and leaves the cell's for the earlier one.
   WEIR_INLINE Gates differentiate(State& grad) const {
     const auto& [input, forget, candidate, output] = gates;
-    const Floats squashed = tanh(cell);
+    const Floats squashed = quick_tanh(cell);
     const Floats grad_hidden = grad_out + grad.hidden;
     const Floats grad_cell = grad.cell + grad_hidden * output * (1.0F - squashed * squashed);
     grad.cell = grad_cell * forget;
