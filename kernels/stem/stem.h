@@ -32,8 +32,8 @@ struct Code {
     const float position = given > 0 ? given : 0;
     const auto below = static_cast<Index>(position < last ? position : last);
     const float fraction = position - static_cast<float>(below);
-    if (feature >= numbers) return {offsets[feature] + below, 1, false};
-    return {offsets[feature] + below, fraction < 1 ? fraction : 1, below > 0};
+    const bool is_number = feature < numbers;  // a branch would keep a GPU's loads of several rows apart
+    return {offsets[feature] + below, is_number && fraction < 1 ? fraction : 1, is_number && below > 0};
   }
 
   void check() const {

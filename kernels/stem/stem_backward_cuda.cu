@@ -17,6 +17,7 @@
 WEIR_BEGIN_KERNELS
 
 inline constexpr Index kBatchRows = 512;
+inline constexpr int kRowsInFlight = 8;
 
 __global__ void __launch_bounds__(kBlockThreads)
     table_gradients(const __grid_constant__ StemBackward k, Matrices<float> partial) {
@@ -37,11 +38,22 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   const Index batch_end = (batch + 1) * kBatchRows;
   const Index end = batch_end < k.grad_out.rows ? batch_end : k.grad_out.rows;
-  for (Index row = batch * kBatchRows + warp(); inside && row < end; row += warps) {
-    const Code::Point point = k.code.locate(row, feature);
-    const float grad = at(k.grad_out.row(row));
-    if (point.splits) own(point.column - first - 1, lane()) += (1 - point.share) * grad;
-    own(point.column - first, lane()) += point.share * grad;
+  for (Index row = batch * kBatchRows + warp(); inside && row < end; row += kRowsInFlight * warps) {
+    Code::Point points[kRowsInFlight];
+    float grads[kRowsInFlight];
+#pragma unroll
+    for (int i = 0; i < kRowsInFlight; ++i) {  // past the end it loads the last row again
+      const Index loaded = min(row + i * warps, end - 1);
+      grads[i] = at(k.grad_out.row(loaded));
+      points[i] = k.code.locate(loaded, feature);
+    }
+#pragma unroll
+    for (int i = 0; i < kRowsInFlight; ++i) {
+      if (row + i * warps >= end) break;
+      const auto [column, share, splits] = points[i];
+      if (splits) own(column - first - 1, lane()) += (1 - share) * grads[i];
+      own(column - first, lane()) += share * grads[i];
+    }
   }
   __syncthreads();
 
