@@ -57,10 +57,10 @@ Backward::Destination Backward::open(const Tape::Variable& variable) {
   return {gradient, kernels::Write::kAssign};
 }
 
-bool Backward::try_to_hand_over(std::size_t input) {
+bool Backward::try_to_hand_over(std::size_t input, const Tensor& gradient) {
   const Tape::Variable& to = node_.inputs.at(input);
-  if (!wants(input) || tape_.gradients_[to.slot] || to.shape.count() != output().count()) return false;
-  tape_.gradients_[to.slot] = output();
+  if (!wants(input) || tape_.gradients_[to.slot] || to.shape.count() != gradient.count()) return false;
+  tape_.gradients_[to.slot] = gradient;
   return true;
 }
 

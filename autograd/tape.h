@@ -83,9 +83,9 @@ class Backward {
   /// For a kernel that writes every element: the first one to do so assigns, which saves zeroing.
   Destination destination(std::size_t number) { return open(node_.inputs.at(number)); }
 
-  /// Makes the output's gradient the input's, with no copy, if they are of one size and nothing has reached
-  /// the input yet. Nothing may use the output's gradient afterwards.
-  bool try_to_hand_over(std::size_t input);
+  /// Makes a contiguous tensor the input's gradient, with no copy, if they are of one size and nothing has
+  /// reached the input yet. Later ops may then change it.
+  bool try_to_hand_over(std::size_t input, const Tensor& gradient);
 
  private:
   Destination open(const Tape::Variable& variable);

@@ -57,6 +57,8 @@ class Placed {
     Tensor loss = origin_;
     record(outputs, {&loss}, [this](Backward& pass) {
       for (std::size_t i = 0; i < upstream_.size(); ++i) {
+        // Of several outputs, one may feed another, whose backward would add to its gradient.
+        if (upstream_.size() == 1 && pass.try_to_hand_over(i, upstream_[i])) continue;
         const Tensor gradient = pass.destination(i).gradient;
         assign(gradient, upstream_[i].view(gradient.shape()));
       }

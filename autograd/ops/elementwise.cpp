@@ -29,6 +29,11 @@ void pass_back(Backward& pass, std::size_t input, Tensor gradient, float scale =
   run(pass.stream(), kernels::Copy{gradient.view(to.shape()).matrix(), to.matrix(), scale, write});
 }
 
+/// The same, for a gradient that nothing else will use.
+void give_back(Backward& pass, std::size_t input, const Tensor& gradient) {
+  if (!pass.try_to_hand_over(input, gradient)) pass_back(pass, input, gradient);
+}
+
 template <class Function>
 Tensor binary(const Tensor& a, const Tensor& b) {
   Tensor out = a.new_empty(broadcast(a.shape(), b.shape()));
@@ -57,7 +62,7 @@ Tensor operator+(const Tensor& a, const Tensor& b) {
   record({a, b}, {&out}, [larger = b.count() > a.count() ? 1 : 0](Backward& pass) {
     // The larger input goes last, since it may take the gradient itself.
     pass_back(pass, 1 - larger, pass.output());
-    if (!pass.try_to_hand_over(larger)) pass_back(pass, larger, pass.output());
+    give_back(pass, larger, pass.output());
   });
   return out;
 }
@@ -74,8 +79,8 @@ Tensor operator-(const Tensor& a, const Tensor& b) {
 Tensor operator*(const Tensor& a, const Tensor& b) {
   Tensor out = binary<kernels::Multiply>(a, b);
   record({a, b}, {&out}, [a, b](Backward& pass) {
-    if (pass.wants(0)) pass_back(pass, 0, pass.output() * b);
-    if (pass.wants(1)) pass_back(pass, 1, pass.output() * a);
+    if (pass.wants(0)) give_back(pass, 0, pass.output() * b);
+    if (pass.wants(1)) give_back(pass, 1, pass.output() * a);
   });
   return out;
 }
@@ -106,7 +111,7 @@ Tensor clamp_min(const Tensor& x, float floor) { return unary(x, kernels::ClampM
 Tensor expand(const Tensor& x, const Shape& shape) {
   Tensor out = x.new_empty(shape);
   assign(out, x);
-  record({x}, {&out}, [](Backward& pass) { pass_back(pass, 0, pass.output()); });
+  record({x}, {&out}, [](Backward& pass) { give_back(pass, 0, pass.output()); });
   return out;
 }
 

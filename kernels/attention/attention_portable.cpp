@@ -1,5 +1,5 @@
 // The forward gives a crew to each query, whose teams share the steps. The backward does too, for the scores
-// and the queries, and then gives lanes to each step's key and value, so that no two teams add to the same
+// and the queries, and then gives a team to each step's key and value, so that no two teams add to the same
 // place.
 
 #include "kernels/attention/attention.h"
@@ -57,36 +57,36 @@ WEIR_INLINE void compute(const QueryGradients& k, Index task, Crew crew) {
   });
 }
 
-/// grad = weights' sources for the real steps, and zeros for the rest.
-struct StepGradients {
-  Matrices<const float> weights;  ///< [items, queries, steps]
-  Matrices<const float> sources;  ///< [items, queries, width]
-  Span<const Index> lengths;
-  AttentionBackward::Gradient grad;  ///< [items, steps, width]
-
-  Grid work() const { return {grad.to.count * grad.to.rows(), grad.to.columns(), sources.rows()}; }
+/// The gradients of the keys and the values, which are zero for padding.
+struct StepGradients : QueryGradients {
+  Tasks work() const {
+    const Attention& f = forward;
+    return {f.keys.count * f.keys.rows(), f.queries.rows() * (f.keys.columns() + f.values.columns())};
+  }
 };
 
-WEIR_INLINE void compute(const StepGradients& k, Index row, Lanes at) {
-  const Index steps = k.grad.to.rows();
-  const Index item = row / steps;
-  const Index step = row % steps;
-  const Matrix<const float> weights = k.weights[item];
-  const Index count = step < length_of(k.lengths, item, steps) ? weights.rows : 0;
-  write(k.grad.write, at, k.grad.to[item].row(step),
-        mix(k.sources[item], count, weights.data + step, weights.stride, at));
+WEIR_INLINE void compute(const StepGradients& k, Index task, Team team) {
+  const Attention& f = k.forward;
+  const Index item = task / f.keys.rows();
+  const Index step = task % f.keys.rows();
+  const Index queries = step < length_of(f.lengths, item, f.keys.rows()) ? f.queries.rows() : 0;
+  const auto pass_on = [&](const AttentionBackward::Gradient& grad, Matrix<const float> weights,
+                           Matrix<const float> sources) {
+    team.each(grad.to ? sources.columns : 0, [&](Lanes at) {
+      write(grad.write, at, grad.to[item].row(step),
+            mix(sources, queries, weights.data + step, weights.stride, at));
+    });
+  };
+  pass_on(k.grad_keys, k.grad_scores[item], f.queries[item]);
+  pass_on(k.grad_values, f.weights[item], k.grad_out[item]);
 }
 
 inline void execute(Target, Stream stream, const AttentionBackward& k) {
   const Attention& f = k.forward;
   const Scratch<float> scratch(stream, f.weights.count * f.weights.first.size());
-  const Matrices<float> grad_scores =
-      scratch.matrices(f.weights.count, f.weights.rows(), f.weights.columns());
-  execute(Target{}, stream, QueryGradients{k, grad_scores});
-  if (k.grad_keys.to)
-    execute(Target{}, stream, StepGradients{grad_scores, f.queries, f.lengths, k.grad_keys});
-  if (k.grad_values.to)
-    execute(Target{}, stream, StepGradients{f.weights, k.grad_out, f.lengths, k.grad_values});
+  const QueryGradients by_query{k, scratch.matrices(f.weights.count, f.weights.rows(), f.weights.columns())};
+  execute(Target{}, stream, by_query);
+  execute(Target{}, stream, StepGradients{by_query});
 }
 
 WEIR_END_KERNELS

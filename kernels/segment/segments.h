@@ -18,9 +18,6 @@ struct Segments {
   WEIR_ANYWHERE Index member(Index place) const { return members ? members[place] : place; }
   WEIR_ANYWHERE Index edge(Index place) const { return edges ? edges[place] : place; }
 
-  /// About how many places a segment has.
-  Index usual_length() const { return 1 + places / (count() + 1); }
-
   void check() const {
     require(offsets.size > 0 && (!members || members.size == places) && (!edges || edges.size == places),
             "the offsets ", offsets, ", members ", members, " and edges ", edges, " do not describe ", places,

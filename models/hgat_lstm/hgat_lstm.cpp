@@ -53,8 +53,11 @@ class HgatLstm : public Model {
 
   Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const override {
     const Output output = forward(batch);
+    const Index windows = output.link_loss.count();
+    const Tensor mean_link_loss =
+        matmul(output.link_loss.view({1, windows}), batch.window_weights.view({windows, 1}));
     return class_loss(output.logits, per_flow() ? batch.labels : batch.window_labels) +
-           options_.link_weight * sum(output.link_loss * batch.window_weights);
+           options_.link_weight * mean_link_loss.view({});
   }
 
   Insides insides(const FlowBatch& batch) const override {

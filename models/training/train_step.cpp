@@ -4,6 +4,7 @@
 
 #include "autograd/ops.h"
 #include "engine/backend.h"
+#include "kernels/elementwise/elementwise.h"
 
 namespace weir {
 
@@ -45,7 +46,8 @@ TrainStep::TrainStep(Detector& detector, const EncodedFlows& flows, const Option
 
 void TrainStep::step() {
   batch_.take();
-  assign(loss_sum_, loss_sum_ + backpropagate(detector_, batch_, class_weights_));
+  const Tensor loss = backpropagate(detector_, batch_, class_weights_);
+  kernels::run(loss.stream(), kernels::Copy{loss.matrix(), loss_sum_.matrix(), 1, kernels::Write::kAdd});
   adam_.step();
 }
 

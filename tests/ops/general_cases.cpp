@@ -91,8 +91,9 @@ void add_elementwise() {
 }
 
 void add_reduction(std::string_view name, Tensor (*op)(const Tensor&, int), reference::Way way) {
-  const std::pair<Shape, int> sizes[] = {{{3, 5, 19}, 0}, {{3, 70, 19}, 1}, {{3, 5, 37}, 2}, {{2, 2100}, 1},
-                                         {{4200, 2}, 0},  {{2, 0, 3}, 1},   {{0, 4}, 1}};
+  const std::pair<Shape, int> sizes[] = {{{3, 5, 19}, 0}, {{3, 70, 19}, 1}, {{3, 5, 37}, 2},
+                                         {{2, 2100}, 1},  {{4200, 2}, 0},   {{2, 0, 3}, 1},
+                                         {{0, 4}, 1},     {{2, 600, 35}, 1}};
   for (const auto& [shape, dim] : sizes) {
     add_case({join(named(name, shape), "_dim", dim),
               {{shape}},
