@@ -37,14 +37,16 @@ void train_and_report(const Call& call) {
   app::note("the report is " + (plan.folder / "report.html").string());
 }
 
-std::string settings_help() {
+/// Of the model that the call names, or else of the two main ones.
+std::string settings_help(const std::string& named) {
   std::string text;
-  for (const std::string& model : model_names()) {
+  for (const std::string& model :
+       named.empty() ? std::vector<std::string>{"hgat-lstm", "trifusion"} : std::vector{named}) {
     io::Settings settings;
     read_recipe(model, settings);
     text += join("Settings of ", model, ", with their defaults:\n", settings.help(), "\n");
   }
-  return text;
+  return named.empty() ? text + "weir-train MODEL --help lists the settings of any model.\n" : text;
 }
 
 }  // namespace
@@ -85,7 +87,7 @@ int main(int argc, char** argv) {
                      .help = "change a setting, after --config",
                      .value_name = "KEY=VALUE"}},
       .body = [&] { weir::train_and_report(call); },
-      .footer = weir::settings_help};
+      .footer = [&] { return weir::settings_help(call.model); }};
   call.common.add_to(program);
   return weir::app::run(program, argc, argv);
 }

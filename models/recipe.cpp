@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/baselines/mlp.h"
+#include "models/baselines/baselines.h"
 #include "models/hgat_lstm/hgat_lstm.h"
 #include "models/trifusion/trifusion.h"
 
@@ -14,8 +14,23 @@ struct ModelKind {
   Recipe (*defaults)(io::Settings&);  ///< reads the model's own settings, and may change the shared defaults
 };
 
-constexpr ModelKind kModels[] = {
-    {"hgat-lstm", hgat_lstm_recipe}, {"trifusion", trifusion_recipe}, {"mlp", mlp_recipe}};
+constexpr ModelKind kModels[] = {{"hgat-lstm", hgat_lstm_recipe},
+                                 {"trifusion", trifusion_recipe},
+                                 {"cnn-lstm", cnn_lstm_recipe},
+                                 {"bilstm-attention", bilstm_attention_recipe},
+                                 {"gcn-lstm", gcn_lstm_recipe},
+                                 {"transformer", transformer_recipe},
+                                 {"gat-gru", gat_gru_recipe},
+                                 {"graphsage-lstm", graphsage_lstm_recipe},
+                                 {"mlp", mlp_recipe},
+                                 {"tabnet", tabnet_recipe},
+                                 {"gcn", gcn_recipe},
+                                 {"gin", gin_recipe},
+                                 {"gat", gat_recipe},
+                                 {"graphsage", graphsage_recipe},
+                                 {"e-graphsage", e_graphsage_recipe},
+                                 {"anomal-e", anomal_e_recipe},
+                                 {"graphclip", graphclip_recipe}};
 
 void read(io::Settings& settings, EncodingOptions& options) {
   settings.read("code", options.code,

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import flow_baselines_oracle
 import hgat_lstm_oracle
 import trifusion_oracle
+import window_baselines_oracle
 
 FOLDER = Path(__file__).resolve().parents[2] / "tests/models/oracle"
 
@@ -14,6 +16,8 @@ def main() -> None:
         "trifusion_mean": trifusion_oracle.make_oracle("mean"),
         "trifusion_max": trifusion_oracle.make_oracle("max"),
     }
+    for family in (window_baselines_oracle, flow_baselines_oracle):
+        oracles |= {model: family.make_oracle(model) for model in family.MODELS}
     for name, oracle in oracles.items():
         path = FOLDER / f"{name}.safetensors"
         oracle.save(path)

@@ -6,7 +6,7 @@ import torch
 if not hasattr(torch.jit, "script"):
     torch.jit.script = lambda definition: definition
 
-from torch_geometric.nn import GATConv, dense_diff_pool
+from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv, dense_diff_pool
 from torch_geometric.utils import scatter
 
-__all__ = ["GATConv", "dense_diff_pool", "scatter"]
+__all__ = ["GATConv", "GCNConv", "GINConv", "SAGEConv", "dense_diff_pool", "scatter"]

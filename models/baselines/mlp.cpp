@@ -1,4 +1,4 @@
-#include "models/baselines/mlp.h"
+#include "models/baselines/baselines.h"
 
 #include "models/layers/basic.h"
 

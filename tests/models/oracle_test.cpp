@@ -79,7 +79,9 @@ void expect_stored(const io::SafetensorsFile& file, const std::string& name, std
 }
 
 void expect_loss_and_gradients(const io::SafetensorsFile& file, Detector& detector, const FlowBatch& batch) {
-  detector.parameters->gradients().set_zero();
+  // A file with updated statistics is of a training step. The others leave dropout off.
+  const auto is_updated = [](const std::string& name) { return name.starts_with("updated."); };
+  detector.parameters->training = std::ranges::any_of(file.names(), is_updated);
   Tape tape;
   detector.parameters->watch(tape);
   const Tensor loss = detector.model->loss(batch, [&](const Tensor& logits, const Tensor& labels) {
@@ -88,8 +90,11 @@ void expect_loss_and_gradients(const io::SafetensorsFile& file, Detector& detect
   });
   tape.backward(loss);
   expect_stored(file, "loss", loss.to_vector());
-  for (const Parameter& parameter : detector.parameters->all())
+  for (const Parameter& parameter : detector.parameters->all()) {
     expect_stored(file, "gradient." + parameter.name, parameter.gradient.to_vector());
+    if (parameter.name.find(".running_") != std::string::npos)
+      expect_stored(file, "updated." + parameter.name, parameter.value.to_vector());
+  }
   const auto is_gradient = [](const std::string& name) { return name.starts_with("gradient."); };
   EXPECT_EQ(std::ranges::count_if(file.names(), is_gradient), std::ssize(detector.parameters->all()));
 }
@@ -112,8 +117,9 @@ void expect_agreement(const std::string& name, Stream stream) {
     FlowBatch batch =
         detector.new_batch(ceil_div(flows.rows, detector.model->layout().window) + empty_windows);
     batch.load(flows, samples_of(rows));
-    expect_stored(file, "logits", detector.model->logits(batch).row_range(0, flows.rows).to_vector());
-    expect_loss_and_gradients(file, detector, batch);
+    Detector fresh = detector.copy_to({stream});
+    expect_stored(file, "logits", fresh.model->logits(batch).row_range(0, flows.rows).to_vector());
+    expect_loss_and_gradients(file, fresh, batch);
   }
 }
 
@@ -125,6 +131,22 @@ TEST_P(Oracle, HgatLstmMatchesPyTorch) { expect_agreement("hgat_lstm", stream); 
 TEST_P(Oracle, TriFusionWithTheMeanMatchesPyTorch) { expect_agreement("trifusion_mean", stream); }
 
 TEST_P(Oracle, TriFusionWithTheMaximumMatchesPyTorch) { expect_agreement("trifusion_max", stream); }
+
+TEST_P(Oracle, TheBaselinesOverWindowsMatchPyTorch) {
+  for (const char* name :
+       {"cnn-lstm", "bilstm-attention", "transformer", "gcn-lstm", "graphsage-lstm", "gat-gru"}) {
+    SCOPED_TRACE(name);
+    expect_agreement(name, stream);
+  }
+}
+
+TEST_P(Oracle, TheBaselinesOverFlowsMatchPyTorch) {
+  for (const char* name :
+       {"mlp", "tabnet", "gcn", "gin", "gat", "graphsage", "e-graphsage", "anomal-e", "graphclip"}) {
+    SCOPED_TRACE(name);
+    expect_agreement(name, stream);
+  }
+}
 
 }  // namespace
 }  // namespace weir::test
