@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "apps/common_flags.h"
@@ -5,6 +6,7 @@
 #include "io/inspect.h"
 #include "io/read_flows.h"
 #include "io/synth.h"
+#include "models/features/export_flows.h"
 
 namespace weir {
 namespace {
@@ -15,6 +17,9 @@ struct Call {
   bool json = false;
   std::optional<Index> flows;
   std::optional<Index> seed;
+  std::string model = "hgat-lstm";
+  std::string config;
+  std::vector<std::string> assignments;
 };
 
 void inspect(const Call& call) {
@@ -23,6 +28,18 @@ void inspect(const Call& call) {
   const io::FlowTable table = io::read_flows(call.data, reading);
   for (const std::string& note : table.notes) app::note(note);
   std::cout << (call.json ? io::summary_json(table) : io::summary_text(table));
+}
+
+void convert(const Call& call) {
+  io::Settings settings;
+  if (!call.config.empty()) settings.load(call.config);
+  for (const std::string& assignment : call.assignments) settings.assign(assignment);
+  if (call.seed) settings.set("seed", to_text(*call.seed));
+  const Recipe recipe = read_recipe(call.model, settings);
+  const io::FlowTable table = io::read_flows(call.data, call.reading);
+  for (const std::string& note : table.notes) app::note(note);
+  const bool labelled = std::ranges::any_of(table.labels.codes, [](auto code) { return code != kNone; });
+  export_flows(std::cout, table, labelled ? split_flows(table, recipe.split, recipe.key("split")) : Split());
 }
 
 void synth(const Call& call) {
@@ -46,13 +63,36 @@ int main(int argc, char** argv) {
                                            {.name = "--json", .target = &call.json, .help = "print JSON"}},
                              .body = [&] { weir::inspect(call); }};
   weir::app::add_data_flags(inspect, call.reading);
+  weir::app::Command convert{
+      .name = "convert",
+      .about = "Writes the features, the labels and weir-train's split, as CSV, to standard output.",
+      .arguments = {{.name = "DATA",
+                     .target = &call.data,
+                     .help = "flow files or folders, plain or gzipped",
+                     .required = true},
+                    {.name = "--seed", .target = &call.seed, .help = "as for weir-train"},
+                    {.name = "--config",
+                     .target = &call.config,
+                     .help = "as for weir-train",
+                     .value_name = "FILE.toml"},
+                    {.name = "--set",
+                     .target = &call.assignments,
+                     .help = "as for weir-train",
+                     .value_name = "KEY=VALUE"},
+                    {.name = "--model",
+                     .target = &call.model,
+                     .help = "whose settings those are (default: hgat-lstm)",
+                     .value_name = "MODEL"}},
+      .body = [&] { weir::convert(call); }};
+  weir::app::add_data_flags(convert, call.reading);
   const weir::app::Command synth{
       .name = "synth",
       .about = "Writes simulated NetFlow v2 traffic, as CSV, to standard output.",
       .arguments = {{.name = "--flows", .target = &call.flows, .help = "how many", .required = true},
                     {.name = "--seed", .target = &call.seed, .help = "picks the traffic (default: 0)"}},
       .body = [&] { weir::synth(call); }};
-  return weir::app::run(
-      {.name = "weir-data", .about = "Inspects and simulates flow files.", .subcommands = {inspect, synth}},
-      argc, argv);
+  return weir::app::run({.name = "weir-data",
+                         .about = "Inspects, converts and simulates flow files.",
+                         .subcommands = {inspect, convert, synth}},
+                        argc, argv);
 }

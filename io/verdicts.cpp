@@ -9,7 +9,7 @@
 
 #include "engine/error.h"
 #include "engine/threads.h"
-#include "io/text.h"
+#include "io/csv.h"
 
 namespace weir::io {
 namespace {
@@ -19,19 +19,6 @@ using Format = VerdictOptions::Format;
 constexpr std::array<std::string_view, 10> kFields = {
     "row",      "class", "score", "source", "source_port", "destination", "destination_port",
     "protocol", "time",  "id"};
-
-/// Whether either format can take the text as it is.
-bool is_plain(std::string_view text) {
-  const auto plain = [](unsigned char letter) {
-    return ' ' <= letter && letter <= '~' && letter != '"' && letter != '\\' && letter != ',' &&
-           letter != ';';
-  };
-  return std::ranges::all_of(text, plain);
-}
-
-bool starts_formula(std::string_view text) {
-  return !text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos;
-}
 
 /// Appends the values of `kFields`, in turn. JSON leaves an absent one out, and CSV leaves its cell empty.
 class Line {
@@ -60,11 +47,8 @@ class Line {
       text_.append(1, '"').append(value).push_back('"');
     } else if (json_) {
       text_.append(json_string(value));
-    } else if (is_plain(value) && !starts_formula(value)) {
-      text_.append(value);
     } else {
-      text_.append(starts_formula(value) ? "\"'" : "\"");
-      text_.append(replace_all(valid_utf8(value), "\"", "\"\"")).push_back('"');
+      append_csv_text(text_, value);
     }
   }
 
