@@ -98,7 +98,7 @@ TEST_P(Baseline, TrainsAlikeOnEachDeviceAndSurvivesItsFile) {
 TEST_P(Baseline, BeatsTheLargerClassOnRealFlows) {
   const char* folder = std::getenv("WEIR_DATA_DIR");
   if (folder == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is not set";
-  if (kSanitized) GTEST_SKIP() << "the release build runs this";
+  if (kEmulated || kSanitized) GTEST_SKIP() << "the release build runs this";
   table = io::read_flows(std::vector{join(folder, "/netflow/NF-ToN-IoT-v2.csv.gz")});
   const Split split = split_flows(table, {}, RandomKey(0));
   rows = split.training;
