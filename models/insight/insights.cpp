@@ -98,7 +98,8 @@ void weigh_features(const Detector& detector, const EncodedFlows& flows, std::sp
     insights.importances.push_back({name, sample.positions == intact ? 0 : before - belief()});
     sample.positions = intact;
   }
-  std::ranges::stable_sort(insights.importances, std::greater(), &FeatureImportance::fall);
+  std::ranges::sort(insights.importances, {},
+                    [](const FeatureImportance& one) { return std::pair(-one.fall, one.name); });
   insights.importance_flows = sample.rows;
 }
 

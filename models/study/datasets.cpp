@@ -19,8 +19,8 @@ void add_fingerprint(const fs::path& path, std::string& hashes) {
   }
   std::vector<fs::path> inside{fs::directory_iterator(path), fs::directory_iterator()};
   std::erase_if(inside, [](const fs::path& one) {
-    return one.filename().string().starts_with('.') ||
-           !(fs::is_regular_file(one) || (fs::is_directory(one) && !fs::is_symlink(one)));
+    const bool readable = fs::is_regular_file(one) || (fs::is_directory(one) && !fs::is_symlink(one));
+    return !readable || one.filename().string().starts_with('.');
   });
   std::ranges::sort(inside);
   for (const fs::path& one : inside) add_fingerprint(one, hashes);

@@ -102,6 +102,7 @@ class Runner {
     run.parts = count_parts(detector.classes, table, split);
     const EncodedFlows flows = detector.encode(std::move(table));
     std::vector<EncodedFlows> tests;
+    tests.reserve(task.tests.size());
     for (const std::string& name : task.tests)
       tests.push_back(encode_from(std::span(&name, 1), detector, sample(name, detector.columns)));
 

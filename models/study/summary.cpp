@@ -82,6 +82,7 @@ Table Summary::table(std::string title, std::span<const Heading> headings) const
   for (const Heading& heading : headings) {
     const Measure& measure = find_measure(heading.metric);
     std::vector<Estimate> estimates;
+    estimates.reserve(lines_.size());
     for (const Line& line : lines_) estimates.push_back(line.estimate(heading.column, heading.metric));
     const bool claimed =
         std::ranges::any_of(estimates, [](const Estimate& one) { return one.claim.has_value(); });

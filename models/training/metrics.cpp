@@ -140,6 +140,7 @@ Metrics larger_class_guess(const Metrics& scored) {
   const auto always = [&](const std::vector<Index>& sizes) {
     const auto largest = std::ranges::max_element(sizes);
     std::vector<Outcomes> classes;
+    classes.reserve(sizes.size());
     for (const Index& size : sizes)
       classes.push_back(&size == &*largest ? Outcomes{.hits = size, .false_alarms = scored.flows - size}
                                            : Outcomes{.misses = size});
