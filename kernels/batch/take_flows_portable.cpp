@@ -11,29 +11,34 @@ struct CopyFlows : TakeFlows {
   Tasks work() const { return {positions.rows, 64 + positions.columns}; }
 };
 
-WEIR_INLINE void compute(const CopyFlows& k, Index flow, Team team) {
+WEIR_INLINE void copy_fields(const CopyFlows& k, Index flow, Index row) {
   const FlowColumns& from = k.queue->flows;
-  const Index waiting = k.queue->samples.size;
-  const bool real = flow < waiting;
-  const Sample sample = real ? k.queue->samples[flow] : Sample{};
-
-  float* out = k.positions.row(flow);
-  team.each(k.positions.columns,
-            [&](Lanes at) { at.store(out, real ? at(from.positions.row(sample.row)) : Floats(0.0F)); });
-  team.each(sample.neighbour == kNone ? 0 : from.numbers, [&](Lanes at) {
-    at.store(out, at(out) + sample.mix * (at(from.positions.row(sample.neighbour)) - at(out)));
-  });
-  if (!team.leads()) return;
-
-  const auto field = [&](Matrix<const std::int32_t> column) { return real ? column(sample.row, 0) : kNone; };
+  const auto field = [&](const Matrix<const std::int32_t>& column) {
+    return row == kNone ? kNone : column(row, 0);
+  };
   const Index label = field(from.labels);
   k.labels[flow] = label;
   k.attack_labels[flow] = label == kNone ? kNone : Index{label != from.benign};
   k.sources[flow] = field(from.sources);
   k.destinations[flow] = field(from.destinations);
   k.protocols[flow] = field(from.protocols);
-  k.volumes[flow] = real ? from.bytes(sample.row, 0) + from.durations(sample.row, 0) : 0;
-  if (flow == 0) k.queue->taken = waiting < k.positions.rows ? waiting : k.positions.rows;
+  k.volumes[flow] = row == kNone ? 0 : from.bytes(row, 0) + from.durations(row, 0);
+}
+
+WEIR_INLINE void compute(const CopyFlows& k, Index flow, Team team) {
+  const Index waiting = k.queue->samples.size;
+  const Sample sample = flow < waiting ? k.queue->samples[flow] : Sample{.row = kNone};
+  if (team.leads()) copy_fields(k, flow, sample.row);
+  if (team.leads() && flow == 0) k.queue->taken = waiting < k.positions.rows ? waiting : k.positions.rows;
+
+  const Matrix<const float> positions = k.queue->flows.positions;
+  float* out = k.positions.row(flow);
+  team.each(k.positions.columns, [&](Lanes at) {
+    at.store(out, sample.row == kNone ? Floats(0.0F) : at(positions.row(sample.row)));
+  });
+  team.each(sample.neighbour == kNone ? 0 : k.queue->flows.numbers, [&](Lanes at) {
+    at.store(out, at(out) + sample.mix * (at(positions.row(sample.neighbour)) - at(out)));
+  });
 }
 
 struct DescribeWindows : TakeFlows {
