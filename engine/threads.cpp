@@ -66,7 +66,8 @@ class Job {
     try {
       for (std::size_t turn = 0; turn < turfs_.size(); ++turn) {
         Turf& turf = turfs_[(thread + turn) % turfs_.size()];
-        for (Index piece = 0; !failed_ && turf.next < turf.end && (piece = turf.next++) < turf.end;)
+        if (turf.next >= turf.end) continue;  // a look costs less than a try, which takes the cache line
+        for (Index piece = turf.next++; piece < turf.end && !failed_; piece = turf.next++)
           function_(body_, piece * grain_, std::min((piece + 1) * grain_, count_));
       }
     } catch (...) {

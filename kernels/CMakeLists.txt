@@ -25,3 +25,8 @@ foreach(source ${vector_sources})
     weir_cuda_sources(weir_kernels ${wrapper})
   endif()
 endforeach()
+
+# With a sanitizer's checks in them, these two take minutes each to inline whole. So `flatten` is made a mere hint.
+if(WEIR_SANITIZE)
+  set_property(SOURCE gat/gat_portable.cpp diffpool/diffpool_portable.cpp APPEND PROPERTY COMPILE_DEFINITIONS flatten=hot)
+endif()

@@ -12,7 +12,7 @@ struct BatchLayout {
   Index window = 32;  ///< W, in flows
   bool graph = false;
   std::vector<Index> cluster_counts;  ///< for each, the batch also holds complete graphs of that size
-  Index sampled_neighbours = 0;  ///< that a model draws for each flow, by its place in the batch
+  Index sampled_neighbours = 0;       ///< that a model draws for each flow, by its place in the batch
 };
 
 /// The graph of each window: its endpoints are the nodes, with room for N = 2W.

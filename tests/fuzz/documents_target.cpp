@@ -140,6 +140,7 @@ Target documents_target() {
       .seeds =
           {tensors_seed(), "Onumber = 0.25\ntruth = true\ntext = 'x'\n[a]\nwhole = 7\n",
            "Clayout = 'table'\nlabel = \"a\\u00e9\"\nnumbers = ['b', 'c']\n", join("V", kVocabulary),
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one document on two lines
            R"(J{"model":{"max_input_chars_per_word":100,"vocab":{"[UNK]":0,"[CLS]":1,"[SEP]":2,"a":3}},)"
            R"("added_tokens":[{"id":4,"content":"<mask>","normalized":false}]})",
            R"(K{"do_lower_case":false,"strip_accents":null,"model_max_length":1e30,"cls_token":{"content":"a"},)"

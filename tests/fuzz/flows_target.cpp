@@ -134,6 +134,7 @@ std::string gzipped(std::string text) {
 /// One made-up flow, as names and cells.
 std::vector<std::pair<std::string, std::string>> flow_of(const io::Layout& layout) {
   std::vector<std::pair<std::string, std::string>> cells;
+  cells.reserve(layout.features.size());
   for (const io::Layout::Feature& feature : layout.features) {
     cells.emplace_back(feature.name.shown, feature.role == io::Role::kWord ? "tcp" : to_text(cells.size()));
   }

@@ -190,7 +190,7 @@ Sheet own_table() {
                  ",10.9.9.9,", 4000 + row % 7, ",", row % 2 * 80, ",", row % 4 == 0 ? "udp" : "tcp", ",",
                  row * row, ",0.", row % 9, ",z", row % 4, ",", 7 * row + 100, ",ok,case ", row, ",",
                  Index{attack}, ",", attack ? 9 : 2, ",", attack ? join("t", row % 2) : "clean", ",",
-                 attack ? row % 2 == 0 ? "Port Scan" : "port_scan" : "Normal", "\n");
+                 attack ? std::array{"Port Scan", "port_scan"}.at(row % 2) : "Normal", "\n");
   }
   return Sheet(text);
 }
