@@ -276,7 +276,7 @@ TEST_P(GraphKernels, ExtremeLogitsAndMaskedEdgesGiveFiniteWeights) {
 }
 
 TEST_P(GraphKernels, AHubOfEqualRowsKeepsThemAndItsGradientsAddUp) {
-  const Index edges = kSanitized ? 2'000 : 100'000;
+  const Index edges = kSanitized ? 20'000 : 100'000;  // too many for one block
   const Graph star =
       Graph::from_edges(stream, 50, random_indices(edges, 0, 50), std::vector<Index>(edges, 7));
   Tensor values = filled({50, 4}, 0.7F);
@@ -284,14 +284,11 @@ TEST_P(GraphKernels, AHubOfEqualRowsKeepsThemAndItsGradientsAddUp) {
   Tape tape;
   tape.watch(values, grad);
   kernels::PathLog log;  // NOLINT(misc-const-correctness): kernels write to it
-  const Tensor out =
-      gat(values, random({1, 2, 4}), filled({4}, 0), star, kSanitized ? Tensor() : random({edges}));
+  const Tensor out = gat(values, random({1, 2, 4}), filled({4}, 0), star, random({edges}));
   EXPECT_TRUE(near(out.row_range(7, 1), {0.7, 0.7, 0.7, 0.7}, 2e-6));
   tape.backward(sum(out));
   EXPECT_TRUE(near(sum(grad, 0), {1, 1, 1, 1}, 1e-4));
-  if (!kSanitized) {
-    EXPECT_THAT(log.paths, ::testing::Contains("gat/online_softmax"));
-  }
+  EXPECT_THAT(log.paths, ::testing::Contains("gat/online_softmax"));
 }
 
 TEST_P(GraphKernels, AReplayGivesTheSameBits) {
