@@ -1,8 +1,7 @@
 #include "models/baselines/graph_encoders.h"
 
-#include <numeric>
-
 #include "models/features/flow_keys.h"
+#include "models/features/runs.h"
 #include "models/layers/padding.h"
 #include "models/trifusion/parted_graph.h"
 
@@ -10,15 +9,6 @@ namespace weir {
 namespace {
 
 Tensor ones(Stream stream, Index rows) { return Tensor::zeros(stream, {rows, 1}) + 1; }
-
-/// Visits all the places in order, `step` at a time.
-void for_each_run(const WholeGraph& graph, Index step, const std::function<void(Places)>& visit) {
-  for (Index first = 0; first < std::ssize(graph.rows); first += step) {
-    std::vector<Index> places(std::min(step, std::ssize(graph.rows) - first));
-    std::iota(places.begin(), places.end(), first);
-    visit(places);
-  }
-}
 
 /// Layers that sum over the relation among flows, whose edges are never listed.
 class RelationEncoder : public GraphEncoder {
@@ -100,13 +90,8 @@ class SampledEncoder : public GraphEncoder {
 
   // A flow's output needs those of its drawn neighbours a layer below, and so on down to their codes.
   void embed_all(const WholeGraph& graph, const Receiver& receive) const override {
-    const auto endpoints = [&](const std::vector<std::int32_t>& column) {
-      std::vector<Index> picked(graph.rows.size());
-      std::ranges::transform(graph.rows, picked.begin(), [&](Index row) { return column[row]; });
-      return Tensor::from(Stream(), picked);
-    };
-    const NeighbourSampler sampler(endpoints(graph.flows.sources), endpoints(graph.flows.destinations),
-                                   neighbours_, key_);
+    const NeighbourSampler sampler(endpoints_of(graph.flows.sources, graph.rows),
+                                   endpoints_of(graph.flows.destinations, graph.rows), neighbours_, key_);
     const std::function<Tensor(Places, std::size_t)> output = [&](Places places, std::size_t depth) {
       if (depth == 0) return graph.code(places);
       const std::vector<Index> drawn = sampler.draw(Tensor::from(Stream(), places)).flows.to_vector<Index>();
@@ -115,7 +100,7 @@ class SampledEncoder : public GraphEncoder {
     };
     Index step = std::max<Index>(graph.part_size, 4096);
     for (std::size_t i = 0; i < layers_.size(); ++i) step = ceil_div(step, neighbours_);
-    for_each_run(graph, step,
+    for_each_run(0, std::ssize(graph.rows), step,
                  [&](Places places) { receive(places, output(places, 0), output(places, layers_.size())); });
   }
 
@@ -158,14 +143,14 @@ class HostEncoder : public GraphEncoder {
     for (const EdgeSageConv& layer : layers_) {
       std::array means{HostMeans(graph, graph.flows.sources, node_width_),
                        HostMeans(graph, graph.flows.destinations, node_width_)};
-      for_each_run(graph, graph.part_size, [&](Places places) {
+      for_each_run(0, std::ssize(graph.rows), graph.part_size, [&](Places places) {
         const Tensor x = graph.code(places);
         const Ends messages = layer.messages(through_known_layers(places, x), x);
         for (const int end : {0, 1}) means[end].take_in(places, messages[end]);
       });
       heard.push_back(std::move(means));
     }
-    for_each_run(graph, graph.part_size, [&](Places places) {
+    for_each_run(0, std::ssize(graph.rows), graph.part_size, [&](Places places) {
       const Tensor x = graph.code(places);
       const Ends nodes = through_known_layers(places, x);
       receive(places, x, concat({nodes[0], nodes[1]}));

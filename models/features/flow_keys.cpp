@@ -1,5 +1,7 @@
 #include "models/features/flow_keys.h"
 
+#include <algorithm>
+
 #include "kernels/batch/flow_keys.h"
 
 namespace weir {
@@ -22,6 +24,12 @@ BySide<Tensor> number_keys(const Tensor& sources, const Tensor& destinations) {
 Groups group(const Tensor& keys) { return Groups::by_key(keys, keys.count() / 2); }
 
 }  // namespace
+
+Tensor endpoints_of(std::span<const std::int32_t> column, std::span<const Index> rows) {
+  Tensor picked = Tensor::empty(Stream(), {std::ssize(rows)}, DType::kIndex);
+  std::ranges::transform(rows, picked.span<Index>().data, [&](Index row) { return column[row]; });
+  return picked;
+}
 
 BySide<Groups> group_by_endpoints(const Tensor& sources, const Tensor& destinations) {
   const BySide<Tensor> keys = number_keys(sources, destinations);

@@ -8,6 +8,9 @@
 
 namespace weir {
 
+/// The sources or the destinations of some rows, on the CPU.
+Tensor endpoints_of(std::span<const std::int32_t> column, std::span<const Index> rows);
+
 BySide<Groups> group_by_endpoints(const Tensor& sources, const Tensor& destinations);
 
 /// Draws neighbours evenly and with replacement, as `kernels::DrawNeighbours` says.

@@ -1,7 +1,8 @@
 #include "models/trifusion/part_scorer.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "models/features/runs.h"
 
 namespace weir {
 namespace {
@@ -25,15 +26,6 @@ Tensor PartScorer::code(const EncodedFlows& flows, std::span<const Index> rows,
     for (Index i = begin; i < end; ++i) std::ranges::copy(flows.row(rows[places[i]]), picked.row(i));
   });
   return model_.code(positions.to(detector().placement.stream));
-}
-
-void PartScorer::for_each_run(Index begin, Index end, Index step,
-                              const std::function<void(std::span<const Index>)>& visit) {
-  for (Index first = begin; first < end; first += step) {
-    std::vector<Index> places(std::min(step, end - first));
-    std::iota(places.begin(), places.end(), first);
-    visit(places);
-  }
 }
 
 // On the CPU each thread takes whole parts.

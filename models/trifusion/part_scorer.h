@@ -22,10 +22,6 @@ class PartScorer : public Scorer {
 
   Tensor code(const EncodedFlows& flows, std::span<const Index> rows, std::span<const Index> places) const;
 
-  /// Visits the places [begin, end) in order, `step` at a time.
-  static void for_each_run(Index begin, Index end, Index step,
-                           const std::function<void(std::span<const Index> places)>& visit);
-
   const TriFusion& model() const { return model_; }
   Index part_size() const { return part_size_; }
 

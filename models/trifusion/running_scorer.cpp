@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/features/runs.h"
+
 namespace weir {
 namespace {
 

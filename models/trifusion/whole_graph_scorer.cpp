@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/features/runs.h"
 #include "models/trifusion/parted_graph.h"
 
 namespace weir {
@@ -39,12 +40,8 @@ void WholeGraphScorer::encode_in_passes(const EncodedFlows& flows, std::span<con
 void WholeGraphScorer::encode_from_samples(const EncodedFlows& flows, std::span<const Index> rows,
                                            const Judge& judge) const {
   const Index count = model().layout().sampled_neighbours;
-  const auto endpoints = [&](const std::vector<std::int32_t>& column) {
-    std::vector<Index> picked(rows.size());
-    std::ranges::transform(rows, picked.begin(), [&](Index row) { return column[row]; });
-    return Tensor::from(Stream(), picked);
-  };
-  const NeighbourSampler sampler = model().sampler(endpoints(flows.sources), endpoints(flows.destinations));
+  const NeighbourSampler sampler =
+      model().sampler(endpoints_of(flows.sources, rows), endpoints_of(flows.destinations, rows));
 
   const std::function<Tensor(std::span<const Index>, std::size_t)> output = [&](std::span<const Index> places,
                                                                                 std::size_t layers) {
