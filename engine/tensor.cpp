@@ -5,6 +5,10 @@
 namespace weir {
 
 Tensor Tensor::empty(Stream stream, const Shape& shape, DType dtype) {
+  double elements = 1;  // an `Index` could overflow, and ask for too little memory
+  for (const Index size : shape.sizes()) elements *= static_cast<double>(size);
+  require(elements < 0x1p59, "a tensor of ", shape, " is too large");
+
   Tensor tensor;
   tensor.stream_ = stream;
   tensor.shape_ = shape;
@@ -105,7 +109,7 @@ float Tensor::item() const {
 }
 
 Tensor Tensor::to(Stream stream) const {
-  if (stream == stream_) return *this;
+  if (!*this || stream == stream_) return *this;
   return dtype_ == DType::kFloat ? from(stream, shape_, to_vector())
                                  : from(stream, to_vector<Index>()).view(shape_);
 }

@@ -78,7 +78,7 @@ class Tensor {
   }
   float item() const;
 
-  /// This tensor if it is on `stream` already, and otherwise a copy there, which no tape follows.
+  /// This tensor if it is absent or on `stream` already, and otherwise a copy there, which no tape follows.
   Tensor to(Stream stream) const;
 
   void set_zero() const;

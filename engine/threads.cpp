@@ -93,14 +93,16 @@ class Job {
 class ThreadPool {
  public:
   explicit ThreadPool(int threads) : turfs_(threads) {
-    for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
+    try {
+      for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
+    } catch (const std::exception& error) {
+      stop();  // or joining those that did start would never end
+      fail("cannot start ", threads, " threads: ", error.what());
+    }
   }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() {
-    stopping_ = true;
-    announce();
-  }
+  ~ThreadPool() { stop(); }
 
   /// Waits only for workers that joined in, so one that the system has set aside holds nobody up.
   void run(Job& job) {
@@ -116,6 +118,11 @@ class ThreadPool {
   void announce() {
     ++round_;
     round_.notify_all();
+  }
+
+  void stop() {
+    stopping_ = true;
+    announce();
   }
 
   void serve(int thread) {
@@ -172,7 +179,12 @@ void detail::parallel_for(Index count, Index grain, RangeFunction function, cons
     job.divide({&all, 1});
     job.work(0);
   } else {
-    if (!shared.pool) shared.pool = std::make_unique<ThreadPool>(shared.count);
+    try {
+      if (!shared.pool) shared.pool = std::make_unique<ThreadPool>(shared.count);
+    } catch (...) {
+      shared.taken.clear();
+      throw;
+    }
     shared.pool->run(job);
     shared.taken.clear();
   }

@@ -1,7 +1,11 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <climits>
+#include <fstream>
 #include <numeric>
 
 #include "autograd/ops/elementwise.h"
@@ -46,6 +50,24 @@ TEST(Threads, PassOnAnErrorAndCarryOn) {
   std::atomic<Index> total = 0;
   parallel_for(100, 1, [&](Index i, Index) { total += i; });
   EXPECT_EQ(total, 4950);
+}
+
+TEST(Threads, ThatCannotAllStartAreAnError) {
+  if (kSanitized) GTEST_SKIP() << "a sanitizer stops the program first";
+  set_thread_count(1000);
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit few_stacks{pages * sysconf(_SC_PAGESIZE) + (60 << 20), before.rlim_max};
+  setrlimit(RLIMIT_AS, &few_stacks);
+  rlimit granted{};
+  getrlimit(RLIMIT_AS, &granted);
+  if (granted.rlim_cur == few_stacks.rlim_cur) {  // QEMU ignores the limit
+    EXPECT_TRUE(fails_with([] { parallel_for(100, 1, [](Index, Index) {}); }, "cannot start 1000 threads"));
+  }
+  setrlimit(RLIMIT_AS, &before);
+  EXPECT_NO_THROW(set_thread_count(2));
 }
 
 using CoreQuota = FolderTest;
@@ -108,6 +130,13 @@ TEST_P(Engine, RunningOutOfMemoryIsAnError) {
   EXPECT_TRUE(fails_with([&] { Tensor::empty(stream, {Index{1} << 50U}); }, "out of memory"));
   EXPECT_TRUE(near(filled({1}, 2) + 1.0F, {3}));
 }
+
+TEST_P(Engine, ASizeThatOverflowsIsAnError) {
+  EXPECT_TRUE(fails_with([&] { Tensor::empty(stream, {Index{1} << 62U}); }, "too large"));
+  EXPECT_TRUE(fails_with([&] { Tensor::empty(stream, {Index{1} << 32U, Index{1} << 32U}); }, "too large"));
+}
+
+TEST_P(Engine, AnAbsentTensorStaysAbsentOnAnyDevice) { EXPECT_FALSE(!!Tensor().to(stream)); }
 
 TEST_P(Engine, AReplayLeavesLaterTensorsAlone) {
   const Tensor x = floats({2}, {1, 2});
