@@ -15,4 +15,5 @@
 #include "autograd/ops/reduce.h"
 #include "autograd/ops/segment.h"
 #include "autograd/ops/slice.h"
+#include "autograd/ops/sparsemax.h"
 #include "autograd/ops/stem.h"

@@ -110,12 +110,12 @@ StackedSides::StackedSides(BySide<Groups> sides) : groups(std::move(sides)) {
                                   sizes.span()});
 }
 
-FlowRelation::FlowRelation(BySide<Groups> groups, Tensor speakers)
-    : FlowRelation(StackedSides(std::move(groups)), std::move(speakers)) {}
+FlowRelation::FlowRelation(BySide<Groups> groups, Tensor sending)
+    : FlowRelation(StackedSides(std::move(groups)), std::move(sending)) {}
 
-FlowRelation::FlowRelation(StackedSides stacked, Tensor speakers)
+FlowRelation::FlowRelation(StackedSides stacked, Tensor sending)
     : sides(std::move(stacked)),
-      senders(std::move(speakers)),
+      senders(std::move(sending)),
       inverse_degrees(sides.sizes.new_empty({sides.groups[0].keys.count(), 1})) {
   const Tensor counts = senders ? group_sums(senders, sides, {}) : sides.sizes;
   run(counts.stream(), kernels::InverseDegrees{view(sides, counts), senders.span(), inverse_degrees.span()});

@@ -22,12 +22,11 @@ struct StackedSides {
 /// The graph in which two flows are neighbours when they share a source or share a destination. One busy host
 /// implies billions of edges, so they are never listed.
 struct FlowRelation {
-  /// `speakers` is [flows, 1] of ones and zeros, and optional: a flow with a zero receives, but sends
-  /// nothing.
-  explicit FlowRelation(BySide<Groups> groups, Tensor speakers = {});
+  /// `sending` is [flows, 1] of ones and zeros, and optional: a flow with a zero only receives.
+  explicit FlowRelation(BySide<Groups> groups, Tensor sending = {});
 
-  /// The same groups as another relation's, with other speakers.
-  FlowRelation(StackedSides stacked, Tensor speakers);
+  /// The same groups as another relation's, with other senders.
+  FlowRelation(StackedSides stacked, Tensor sending);
 
   StackedSides sides;
   Tensor senders;
