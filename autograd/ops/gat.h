@@ -13,8 +13,7 @@ using kernels::GatOptions;
 /// values     [nodes, heads * head width]; its leading dimensions together number the nodes
 /// attention  [heads, 2, head width]: for the target, then for the source
 /// bias       [out width]
-/// edge_bias  a number per edge, optional. On `Graph::complete` it is a dense [graphs, target, source]
-/// tensor.
+/// edge_bias  [edges], optional; on `Graph::complete`, a dense [graphs, target, source] tensor
 Tensor gat(const Tensor& values, const Tensor& attention, const Tensor& bias, const Graph& graph,
            const Tensor& edge_bias = {}, const GatOptions& options = {});
 

@@ -12,8 +12,8 @@ enum class Reduce { kSum, kMean, kMax };
 /// For each node, a reduction of the rows of the nodes that have an edge to it.
 Tensor aggregate(const Tensor& x, const Graph& graph, Reduce reduce);
 
-/// The sum with a weight for each edge, or for each edge and head: A x. `weights` is [edges] or [edges,
-/// heads], and each head weighs its own share of the columns.
+/// The sum with a weight for each edge: A x. `weights` is [edges], or [edges, heads] where each head weighs
+/// its own share of the columns.
 Tensor aggregate(const Tensor& x, const Graph& graph, const Tensor& weights);
 
 /// For each group, a reduction of its rows.

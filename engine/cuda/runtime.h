@@ -44,8 +44,8 @@ struct LaunchShape {
 template <class Kernel, class Use>
 void with_config(Kernel kernel, LaunchShape shape, Stream stream, const Use& use) {
   require(shape.blocks <= INT32_MAX, "a grid of ", shape.blocks, " blocks is too large");
-  if (shape.shared_bytes >
-      kPlainSharedBytes) {  // all of it, since a live graph may need more than this launch
+  if (shape.shared_bytes > kPlainSharedBytes) {
+    // It asks for all of it, since a live graph may need more than this launch.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(max_shared_bytes())),
           "give a kernel its shared memory");

@@ -1,9 +1,9 @@
 // Rung three: both products of the online softmax go to the tensor cores. The first one's sums lie in the
 // lanes where the second wants its left operand, so scores never leave their registers.
 //
-//   block   64 queries of one head of one sequence; it copies the next 64 keys and values while it works on
-//   these warp    16 of those queries thread  2 of those, and of each a quarter of the scores and of the
-//   output
+//   block   64 queries of one head of one sequence, and 64 keys and values while it copies the next 64
+//   warp    16 of those queries
+//   thread  2 of those, and of each a quarter of the scores and of the output
 
 #include "kernels/bert/paths_cuda.h"
 #include "kernels/ladder.h"

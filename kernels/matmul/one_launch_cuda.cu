@@ -1,9 +1,9 @@
 // Small products, whose launch costs more than their arithmetic. One launch does up to two, reads fp32
 // operands where they lie, and needs no alignment.
 //
-//   block   a [32, 32] tile of the output, and a share of the depth if there are too few tiles to fill the
-//   card warp    half of the tile, over a quarter of each round of 128 along the depth thread  [4, 4] sums;
-//   and while loading, 16 rows of one stored column of each operand, all in flight at once
+//   block   a [32, 32] tile of the output, and a share of the depth if the tiles would not fill the card
+//   warp    half of the tile, over a quarter of each round of 128 along the depth
+//   thread  [4, 4] sums; while loading, 16 rows of one stored column of each operand, all in flight at once
 
 #include <algorithm>
 

@@ -1,3 +1,5 @@
+// One graph's edges, copied into a shop's workspace.
+//
 // It follows `workshop.h`, and like that file it is read again for each instruction set.
 
 WEIR_BEGIN_KERNELS

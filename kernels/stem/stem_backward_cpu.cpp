@@ -1,7 +1,7 @@
 // A thread owns a feature, and so its rows of the weight's gradient, which stay in its cache.
 
 #include "kernels/stem/stem.h"
-// After the contract:
+
 #include "kernels/portable.h"
 
 WEIR_BEGIN_KERNELS
