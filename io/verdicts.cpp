@@ -10,6 +10,41 @@
 #include "io/write_rows.h"
 
 namespace weir::io {
+namespace {
+
+float shown_weight(const Reason& reason) { return std::round(1000 * reason.weight) / 1000; }
+
+/// A list, with an object for each reason that has a cell.
+void append_json_reasons(std::string& line, const Reasons& reasons, std::span<const std::string> names,
+                         std::span<const std::string_view> cells) {
+  constexpr RecordFormat kJson = RecordFormat::kJsonLines;
+  line.append(R"(,"features":[)");
+  for (const Reason& reason : reasons) {
+    if (reason.cell == kNone) continue;
+    if (!line.ends_with('[')) line.push_back(',');
+    append_text(line.append(R"({"name":)"), kJson, names[reason.cell]);
+    append_cell(line.append(R"(,"value":)"), kJson, cells[reason.cell]);
+    append_number(line.append(R"(,"weight":)"), shown_weight(reason));
+    line.push_back('}');
+  }
+  line.push_back(']');
+}
+
+/// Three columns for each reason, which are empty if it has no cell.
+void append_csv_reasons(std::string& line, const Reasons& reasons, std::span<const std::string> names,
+                        std::span<const std::string_view> cells) {
+  for (const Reason& reason : reasons) {
+    if (reason.cell == kNone) {
+      line.append(",,,");
+    } else {
+      append_text(line.append(","), RecordFormat::kCsv, names[reason.cell]);
+      append_cell(line.append(","), RecordFormat::kCsv, cells[reason.cell]);
+      append_number(line.append(","), shown_weight(reason));
+    }
+  }
+}
+
+}  // namespace
 
 RecordFields explained_fields(std::vector<std::string> names, const VerdictOptions& options) {
   for (std::size_t place = 1; options.explain && place <= Reasons().size(); ++place) {
@@ -19,34 +54,20 @@ RecordFields explained_fields(std::vector<std::string> names, const VerdictOptio
   return {options.format, names};
 }
 
-// JSON has a list where CSV has numbered columns.
 void append_explanation(std::string& line, const VerdictOptions& options, const JudgedFlows& flows, Index row,
                         const Reasons* reasons) {
+  if (!options.explain) return;
   const bool json = options.format == RecordFormat::kJsonLines;
   const bool described = !options.descriptions.empty();
-  if (!options.explain) return;
   if (reasons == nullptr) {
     if (!json) line.append(3 * Reasons().size() + (described ? 1 : 0), ',');
     return;
   }
-  const std::vector<std::string_view> cells = split(flows.identities.cells[row], kCellEnd);
-  if (json) line.append(R"(,"features":[)");
-  for (const Reason& reason : *reasons) {
-    if (reason.cell == kNone) {
-      if (!json) line.append(",,,");
-      continue;
-    }
-    if (line.back() != '[' || !json) line.push_back(',');
-    append_text(line.append(json ? R"({"name":)" : ""), options.format,
-                flows.identities.cell_names[reason.cell]);
-    append_cell(line.append(json ? R"(,"value":)" : ","), options.format, cells[reason.cell]);
-    append_number(line.append(json ? R"(,"weight":)" : ","), std::round(1000 * reason.weight) / 1000);
-    if (json) line.push_back('}');
-  }
-  if (json) line.push_back(']');
-  if (described)
-    append_text(line.append(json ? R"(,"description":)" : ","), options.format,
-                options.descriptions[flows.classes[row]]);
+  const auto append_reasons = json ? append_json_reasons : append_csv_reasons;
+  append_reasons(line, *reasons, flows.identities.cell_names, split(flows.identities.cells[row], kCellEnd));
+  if (!described) return;
+  line.append(json ? R"(,"description":)" : ",");
+  append_text(line, options.format, options.descriptions[flows.classes[row]]);
 }
 
 VerdictWriter::VerdictWriter(std::ostream& out, std::vector<std::string> class_names, VerdictOptions options)
