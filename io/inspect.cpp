@@ -121,8 +121,8 @@ std::string summary_text(const FlowTable& table) {
   };
   add("layout", table.layout);
   add("flows", table.rows);
-  add("features",
-      join(feature_names(table).size(), ", with the categories ", listed(names_of(table.categories))));
+  add("features", join(feature_names(table).size(), table.categories.empty() ? "" : ", with the categories ",
+                       listed(names_of(table.categories))));
   add("endpoints", join(endpoint_count(table),
                         table.has_addresses ? " addresses" : ", with features in place of addresses"));
   add("times", table.times.empty() ? "no" : "yes");

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "engine/random.h"
+#include "io/alert_groups.h"
 #include "io/inspect.h"
 #include "io/leaks.h"
 #include "io/verdicts.h"
@@ -82,6 +83,35 @@ TEST(Verdicts, AnyBytesGiveValidJsonInOrder) {
   EXPECT_EQ(row, ids.size());
 }
 
+/// The group of one alert that has two reasons, without the header.
+std::string explained_group(Format format) {
+  FlowIdentities identities{.endpoints = {"a", "b"}, .cell_names = {"bytes", "flag"}};
+  identities.cells.push_back("40\nS0\n");
+  const auto explain = [](std::span<const Index>) {
+    return std::vector<Reasons>(1, Reasons{Reason{1, 2.5F}, Reason{0, 0.12345F}, Reason{}});
+  };
+  std::ostringstream out;
+  GroupWriter writer(out, {"dos"}, {.format = format, .explain = true, .descriptions = {"A flood"}});
+  out.str("");
+  writer.write({.classes = std::vector<Index>{0},
+                .scores = std::vector{0.5F},
+                .sources = std::vector{0},
+                .destinations = std::vector{1},
+                .identities = identities,
+                .explain = explain});
+  writer.finish();
+  return out.str();
+}
+
+TEST(Verdicts, GroupsAreExplainedInBothFormats) {
+  EXPECT_EQ(explained_group(Format::kCsv), "1,dos,a,b,,,,0.5,1,,flag,S0,2.5,bytes,40,0.123,,,,A flood\n");
+  EXPECT_EQ(explained_group(Format::kJsonLines),
+            R"({"count":1,"class":"dos","source":"a","destination":"b","score":0.5,"row":1,"features":[)"
+            R"({"name":"flag","value":"S0","weight":2.5},{"name":"bytes","value":40,"weight":0.123}],)"
+            R"("description":"A flood"})"
+            "\n");
+}
+
 /// 2,000 flows, a fifth of them attacks, in which nothing says which.
 class Findings : public testing::Test {
  protected:
@@ -123,6 +153,12 @@ TEST_F(Findings, NoiseAndUnlabelledFlowsLeakNothing) {
   EXPECT_EQ(json::parse(summary_json(table))["unlabelled"], 1000);
   table.labels = {};
   EXPECT_THAT(leaks(), IsEmpty());
+}
+
+TEST_F(Findings, CategoriesAreListedOnlyIfThereAreAny) {
+  EXPECT_THAT(summary_text(table), HasSubstr("features   2, with the categories tag\n"));
+  table.categories.clear();
+  EXPECT_THAT(summary_text(table), HasSubstr("features   1\n"));
 }
 
 TEST_F(Findings, SortedRows) {
