@@ -99,7 +99,7 @@ class FlowStream::State {
 
   bool open_file(const Patience& patience) {
     file_ = files_.next(patience);
-    for (std::string& note : files_.take_notes()) notes_.push_back(std::move(note));
+    add_notes(files_.take_notes());
     if (!file_) {
       require(opened_any_ || patience.stopped(), "no file holds flows; ", files_.first_refusal());
       return false;
@@ -113,11 +113,14 @@ class FlowStream::State {
 
   void close_file() {
     if (!file_) return;
-    for (std::string& note : file_->source.notes()) notes_.push_back(std::move(note));
-    for (std::string& note : std::exchange(tallies_, {}).notes(file_->schema.path))
-      notes_.push_back(std::move(note));
+    add_notes(file_->source.notes());
+    add_notes(std::exchange(tallies_, {}).notes(file_->schema.path));
     lines_ = {};
     file_.reset();
+  }
+
+  void add_notes(const std::vector<std::string>& more) {
+    notes_.insert(notes_.end(), more.begin(), more.end());
   }
 
   StreamOptions options_;

@@ -15,11 +15,12 @@ std::vector<Index> first_equal_rows(const FlowTable& table, std::span<const Inde
   });
 
   std::vector<Index> places(std::bit_ceil(rows.size() + rows.size() / 2 + 1), kNone);  // open addressing
+  const std::size_t mask = places.size() - 1;
   std::vector<Index> firsts(rows.size());
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const std::uint64_t hash = hashes[i].value();
-    std::uint64_t slot = hash;
-    while (places[slot &= places.size() - 1] != kNone && hashes[places[slot]].value() != hash) ++slot;
+    std::size_t slot = hash & mask;
+    while (places[slot] != kNone && hashes[places[slot]].value() != hash) slot = (slot + 1) & mask;
     if (places[slot] == kNone) places[slot] = i;
     firsts[i] = rows[places[slot]];
   }

@@ -23,7 +23,7 @@ struct NamedTensor {
 };
 
 /// Writes the file whole or not at all. The same tensors, in the same order, give the same bytes.
-/// Names and metadata must be UTF-8, as all text in a `FlowTable` is. It adds the checksum that
+/// Names and metadata must be UTF-8, as feature and class names are. It adds the checksum that
 /// `docs/model-file.md` describes.
 void write_safetensors(const std::filesystem::path& path, std::span<const NamedTensor> tensors,
                        const Metadata& metadata = {});

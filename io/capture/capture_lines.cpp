@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <atomic>
 #include <charconv>
 #include <condition_variable>
 #include <cstring>
@@ -27,6 +28,7 @@ constexpr std::size_t kMostUnreadBytes = 512 << 10;
 /// How often a silent pipe's flows are checked for timeouts.
 constexpr std::chrono::milliseconds kTick{50};
 
+/// A flow in the columns of `kHeader`.
 class FlowLine {
  public:
   explicit FlowLine(const Flow& flow) {
@@ -86,6 +88,7 @@ struct Delivery {
   std::exception_ptr fault;
 };
 
+/// Passes deliveries between the two threads. Text that is not yet taken is joined with the next.
 class Handover {
  public:
   /// Leaves `delivery` without text.

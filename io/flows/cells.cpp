@@ -78,8 +78,7 @@ std::optional<double> parse_number(std::string_view cell, char decimal_mark) {
 }
 
 bool is_number(std::string_view cell) {
-  const std::optional<double> number =
-      parse_number(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
+  const std::optional<double> number = parse_number(cell, decimal_mark_in(cell));
   return number && !std::isnan(*number);
 }
 

@@ -37,6 +37,11 @@ inline double parse_plain_number(std::string_view cell, char decimal_mark) {
   return decimals == 0 ? static_cast<double>(digits) : static_cast<double>(digits) / kPowers[decimals];
 }
 
+/// The decimal mark of a cell whose file's is not known.
+inline char decimal_mark_in(std::string_view cell) {
+  return cell.find(',') == std::string_view::npos ? '.' : ',';
+}
+
 /// Whether the cell is a finite number, with either decimal mark.
 bool is_number(std::string_view cell);
 

@@ -122,7 +122,8 @@ class Finder {
   Line next_line() {
     const std::string_view onwards = rest_;
     const std::string_view text = take_line(rest_);
-    require<NotFlows>(std::ssize(text) <= kMaxLineBytes, place(search_.path, ++number_),
+    ++number_;
+    require<NotFlows>(std::ssize(text) <= kMaxLineBytes, place(search_.path, number_),
                       ": the line is past the limit of ", kMaxLineBytes, " bytes");
     return {number_, text, onwards, titles_};
   }
@@ -230,8 +231,9 @@ class Finder {
     const Columns& columns = header.dialect.columns;
     const std::size_t different = std::set(columns.begin(), columns.end()).size();
     if (columns.size() < 2 || numbers_in(record_) > 0 || 4 * different < 3 * columns.size()) return false;
-    if (std::ranges::any_of(columns, [&, cell = 0](auto&) mutable { return is_address(record_[cell++]); }))
-      return false;
+    for (Index cell = 0; cell < std::ssize(columns); ++cell) {
+      if (is_address(record_[cell])) return false;
+    }
     Index lines = 0;
     Index fitting = 0;
     Index numbers = 0;

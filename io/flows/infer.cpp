@@ -17,20 +17,17 @@ namespace {
 // The usual names of columns, the likeliest first: patterns over a column's key without its underscores.
 constexpr std::string_view kLabels =
     "attackcat attackcategory attacktype attackname attack detailedlabel label labels class target "
-    "groundtruth "
-    "isattack ismalicious malicious isanomaly anomaly outcome y *label";
+    "groundtruth isattack ismalicious malicious isanomaly anomaly outcome y *label";
 constexpr std::string_view kLabelsAtAPinch = "category type";
 constexpr std::string_view kAboutLabels =
     "*label* *attack* *malicious* *malware* *benign* *anomal* *threat* *intrusion* *predict* *verdict* "
-    "*category "
-    "class classname classid subclass family difficulty* dataset split fold";
+    "*category class classname classid subclass family difficulty* dataset split fold";
 constexpr std::string_view kSources =
     "srcip sourceip *srcaddr* sourceaddr* sourceip* srcip[4a]* saddr ipsrc idorigh srchost sourcehost "
     "clientip src source sa from";
 constexpr std::string_view kDestinations =
-    "dstip destip destinationip *dstaddr* destaddr* destinationaddr* destinationip* dstip[4a]* daddr ipdst "
-    "idresph "
-    "dsthost desthost destinationhost serverip dst dest destination da to";
+    "dstip destip destinationip *dstaddr* destaddr* destinationaddr* destinationip* dstip[4a]* daddr "
+    "ipdst idresph dsthost desthost destinationhost serverip dst dest destination da to";
 constexpr std::string_view kSourcePorts =
     "srcport sourceport sport l4srcport idorigp *srcport source*port clientport sp spt";
 constexpr std::string_view kDestinationPorts =
@@ -82,7 +79,7 @@ struct Profile {
 };
 
 bool is_recent_time(std::string_view cell) {
-  const std::optional<Moment> moment = parse_time(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
+  const std::optional<Moment> moment = parse_time(cell, decimal_mark_in(cell));
   return moment && (!is_number(cell) || (9.4e8 < moment->seconds && moment->seconds < 2.5e9));
 }
 

@@ -64,8 +64,8 @@ bool LineSource::read(TextChunk& chunk, const Patience& patience) {
 
   const std::size_t whole = text_ended() ? text.size() : text.rfind('\n') + 1;
   unfinished_line_.clear();
-  if (std::cmp_greater(text.size() - whole,
-                       kMaxLineBytes + 4)) {  // even without a byte-order mark and a return
+  constexpr Index kUncountedBytes = 4;  // a byte-order mark and a return
+  if (std::cmp_greater(text.size() - whole, kMaxLineBytes + kUncountedBytes)) {
     text += '\n';
     in_long_line_ = true;
   } else {

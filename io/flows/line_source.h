@@ -39,15 +39,6 @@ struct TextChunk {
   Index lines = 0;  ///< at most this many
 };
 
-/// Removes the first line from `text`, and returns it without its ending or a byte-order mark.
-inline std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(line.size() < text.size() ? line.size() + 1 : line.size());
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
-}
-
 /// Cuts a file into chunks that can be parsed apart. The lines of a capture are its flows.
 class LineSource {
  public:

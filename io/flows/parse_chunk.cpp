@@ -222,8 +222,8 @@ class ChunkParser {
 
   void add_edge() {
     const auto amount = [&](Index feature) {
-      return feature != kNone && values_[feature] > 0 ? values_[feature] : 0;
-    };  // 0 for NaN too
+      return feature != kNone && values_[feature] > 0 ? values_[feature] : 0;  // 0 for NaN too
+    };
     double bytes = 0;
     for (const Index feature : bytes_) bytes += amount(feature);
     out_.flows.bytes.push_back(signed_log_(bytes));

@@ -39,8 +39,7 @@ std::string_view protocol_of(std::string_view cell) {
     return std::ranges::find(kSpellings, name, [](const auto& spelling) { return spelling.first; });
   };
   const auto* found = find(cell);
-  if (found == std::end(kSpellings))
-    found = find(category_name(cell, cell.find(',') == std::string_view::npos ? '.' : ','));
+  if (found == std::end(kSpellings)) found = find(category_name(cell, decimal_mark_in(cell)));
   return found == std::end(kSpellings) ? "other" : found->second;
 }
 

@@ -4,7 +4,7 @@
 
 #include "io/flows/cells.h"
 #include "io/flows/limits.h"
-#include "io/flows/line_source.h"
+#include "io/text.h"
 
 namespace weir::io {
 

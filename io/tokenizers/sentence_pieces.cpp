@@ -26,8 +26,9 @@ constexpr Index kUnknown = 3;
 constexpr double kUnknownPenalty = 10;  // below the rarest piece's score
 constexpr std::string_view kWordStart = "▁";
 constexpr char kFence = '\x01';  // the normaliser deletes it, and combines no letters across it
-constexpr std::size_t kLongestRun =
-    1 << 20;  // bytes without a space, past which one is assumed, to bound memory
+
+/// Past this many bytes without a space, one is assumed, to bound memory.
+constexpr std::size_t kLongestRun = 1 << 20;
 
 /// Removes the first grapheme, a letter with all that attaches to it, and returns it.
 std::string_view take_grapheme(std::string_view& text) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "engine/error.h"
 #include "io/files.h"
-#include "io/flows/line_source.h"
 #include "io/text.h"
 
 namespace weir::io {

@@ -1,11 +1,10 @@
+// Code points, on utf8proc.
 #pragma once
 
 #include <utf8proc.h>
 
 #include <string>
 #include <string_view>
-
-// Code points, on utf8proc.
 
 namespace weir::io {
 

@@ -85,8 +85,8 @@ class WordPieces : public Pieces {
     for (const Letter letter : std::span(parts, count)) {
       if (options_.strip_accents && utf8proc_category(letter) == UTF8PROC_CATEGORY_MN) continue;
       take(options_.lower_case ? utf8proc_tolower(letter) : letter);
-      if (options_.lower_case && letter == U'İ')
-        take(0x307);  // the one capital whose small form is two letters
+      // The one capital whose small form is two letters.
+      if (options_.lower_case && letter == U'İ') take(0x307);
     }
   }
 
