@@ -102,7 +102,7 @@ void FlowMeter::end_all() {
 
 void FlowMeter::add_fragment(Packet fragment) {
   if (oldest_datagrams_.size() == kMostDatagrams) forget_oldest_datagram();
-  // The protocol is no part of this key: in IPv6 a later fragment may name an extension header in its place.
+  // Only IPv4's id includes the protocol: in IPv6 a later fragment may name an extension header in its place.
   const auto [entry, is_new] = datagrams_.try_emplace(
       {fragment.key.addresses, fragment.key.vlans, fragment.datagram}, Datagram{.seen = now_});
   if (is_new) oldest_datagrams_.push_back(entry);

@@ -99,7 +99,7 @@ bool read_ipv4(Bytes& bytes, Packet& packet) {
     packet.key.addresses[side] = {0,
                                   std::uint64_t{bytes.raw<std::uint32_t>(12 + 4 * side)} << 32U | kIpv4Mark};
   packet.key.protocol = bytes.byte(9);
-  packet.datagram = bytes.two(4);
+  packet.datagram = packet.key.protocol << 16U | bytes.two(4);  // each protocol has ids of its own
   packet.piece = piece_of(bytes.two(6) & 0x1FFFU, (bytes.two(6) & 0x2000U) != 0);
   if (bytes.two(2) != 0) bytes.end_at(bytes.two(2));  // it is 0 where the card is left to cut the segments
   packet.bytes = bytes.length();

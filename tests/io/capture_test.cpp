@@ -117,6 +117,18 @@ TEST_F(Captures, FragmentsJoinTheirFlowInAnyOrder) {
                                                 "3.000000,0.000000,10.0.0.1,0,10.0.0.2,0,17,1,0,36,0,0"));
 }
 
+TEST_F(Captures, FragmentsOfTwoProtocolsMayShareAnId) {
+  constexpr int kIcmp = 1;
+  const auto fragment = [](int protocol, const std::string& payload, Index id_and_offset) {
+    return ip("10.0.0.1", "10.0.0.2", protocol, payload, id_and_offset);
+  };
+  Capture capture;
+  capture.add(0, fragment(kUdp, udp(7, 53, 8), 0x12000)).add(1, fragment(kIcmp, zeros(16), 0x12000));
+  capture.add(2, fragment(kUdp, zeros(16), 0x10002)).add(3, fragment(kIcmp, zeros(16), 0x10002));
+  EXPECT_THAT(flows(capture.bytes), ElementsAre("0.000000,2.000000,10.0.0.1,7,10.0.0.2,53,17,2,0,72,0,0",
+                                                "1.000000,2.000000,10.0.0.1,,10.0.0.2,,1,2,0,72,0,0"));
+}
+
 TEST_F(Captures, ASegmentThatTheCardWillCutHasTheFramesLength) {
   EXPECT_THAT(flows(Capture({.snap = 60}).add(0, to_server(kAck, 3000).replace(2, 2, zeros(2))).bytes),
               ElementsAre(HasSubstr(",6,1,0,3040,")));
