@@ -32,7 +32,7 @@ class RelationEncoder : public GraphEncoder {
     return x;
   }
 
-  // The degrees take one pass. So does each layer, which computes the layers below it again.
+  // The degrees take a pass of their own.
   void embed_all(const WholeGraph& graph, const Receiver& receive) const override {
     using Part = PartedGraph::Part;
     const PartedGraph parted(graph.stream, graph.flows, graph.rows, graph.part_size);
@@ -40,24 +40,17 @@ class RelationEncoder : public GraphEncoder {
     const PartedGraph::Tables counts = parted.summarize(each_flow, Reduce::kSum);
     const Tensor nodes = Tensor::zeros(graph.stream, {}) + static_cast<float>(graph.rows.size());
 
-    std::vector<PartedGraph::Tables> tables;
-    const auto through_known_layers = [&](const Part& part, Tensor x) {
+    const auto halves = [&](const Part& part) {
       const GraphSizes sizes{parted.aggregate(part, each_flow(part), counts, Reduce::kSum), nodes};
-      for (std::size_t i = 0; i < tables.size(); ++i) {
-        const Tensor sums = parted.aggregate(part, layers_[i]->message(x, sizes), tables[i], Reduce::kSum);
-        x = layers_[i]->update(x, sums, sizes);
-      }
-      return tables.size() < layers_.size() ? layers_[tables.size()]->message(x, sizes) : x;
+      const auto message = [this, sizes](std::size_t i, const Tensor& x) {
+        return layers_[i]->message(x, sizes);
+      };
+      const auto update = [this, sizes](std::size_t i, const Tensor& x, const Tensor& sums) {
+        return layers_[i]->update(x, sums, sizes);
+      };
+      return PartedGraph::Halves{message, update};
     };
-    while (tables.size() < layers_.size()) {
-      tables.push_back(parted.summarize(
-          [&](const Part& part) { return through_known_layers(part, graph.code(part.places)); },
-          Reduce::kSum));
-    }
-    parted.for_each_part([&](const Part& part) {
-      const Tensor x = graph.code(part.places);
-      receive(part.places, x, through_known_layers(part, x));
-    });
+    parted.encode({layers_.size(), Reduce::kSum, graph.code, halves}, receive);
   }
 
  private:
@@ -109,9 +102,9 @@ class SampledEncoder : public GraphEncoder {
 
 /// E-GraphSAGE. A host is one node as a source and another as a destination, and each starts as a 1. A flow's
 /// embedding is that of its two nodes.
-class HostEncoder : public GraphEncoder {
+class EdgeSageEncoder : public GraphEncoder {
  public:
-  HostEncoder(const Module& module, Index in, const GraphOptions& options) : node_width_(options.width) {
+  EdgeSageEncoder(const Module& module, Index in, const GraphOptions& options) : node_width_(options.width) {
     for (Index i = 0; i < options.layers; ++i)
       layers_.emplace_back(module / to_text(i), i == 0 ? 1 : node_width_, in, node_width_);
   }
@@ -231,7 +224,7 @@ std::unique_ptr<const GraphEncoder> new_graph_encoder(const Module& module, Inde
     case GraphOptions::Kind::kEdgeSage:
       break;
   }
-  return std::make_unique<HostEncoder>(module, code_width, options);
+  return std::make_unique<EdgeSageEncoder>(module, code_width, options);
 }
 
 }  // namespace weir

@@ -122,12 +122,31 @@ void PartedGraph::add_side(Side& side, const std::vector<std::int32_t>& groups, 
   }
 }
 
+// On the CPU each thread takes whole parts, which then stay in its cache from one op to the next.
 void PartedGraph::visit_parts(Index first, Index count, const std::function<void(const Part&)>& visit) const {
   parallel_for(count, stream_.is_cpu() ? 1 : count, [&](Index begin, Index end) {
     for (Index number = first + begin; number < first + end; ++number) {
       const std::span<const Index> rest = std::span(order_).subspan(number * part_size_);
       visit({number, rest.first(std::min(part_size_, std::ssize(rest)))});
     }
+  });
+}
+
+void PartedGraph::encode(const Encoder& encoder, const Receiver& receive) const {
+  std::vector<Tables> tables;  // of the layers so far
+  const auto through_known_layers = [&](const Part& part, const Halves& halves, Tensor x) {
+    for (std::size_t i = 0; i < tables.size(); ++i)
+      x = halves.update(i, x, aggregate(part, halves.message(i, x), tables[i], encoder.reduce));
+    return x;
+  };
+  const auto next_messages = [&](const Part& part) {
+    const Halves halves = encoder.halves(part);
+    return halves.message(tables.size(), through_known_layers(part, halves, encoder.code(part.places)));
+  };
+  while (tables.size() < encoder.layers) tables.push_back(summarize(next_messages, encoder.reduce));
+  visit_parts(0, parts(), [&](const Part& part) {
+    const Tensor code = encoder.code(part.places);
+    receive(part.places, code, through_known_layers(part, encoder.halves(part), code));
   });
 }
 

@@ -21,10 +21,28 @@ class PartedGraph {
   /// The summaries of the groups that span parts, for one input.
   using Tables = BySide<Tensor>;
 
+  /// The two halves of each layer, for one part's rows: what they send, and what they make of all they hear.
+  struct Halves {
+    std::function<Tensor(std::size_t layer, const Tensor& x)> message;
+    std::function<Tensor(std::size_t layer, const Tensor& x, const Tensor& heard)> update;
+  };
+
+  struct Encoder {
+    std::size_t layers;
+    Reduce reduce;
+    std::function<Tensor(std::span<const Index> places)> code;  ///< the first layer's input
+    std::function<Halves(const Part&)> halves;
+  };
+
+  /// It may be called by several threads at once.
+  using Receiver =
+      std::function<void(std::span<const Index> places, const Tensor& code, const Tensor& output)>;
+
   PartedGraph(Stream stream, const EncodedFlows& flows, std::span<const Index> rows, Index part_size);
 
-  /// On the CPU each thread takes whole parts, which then stay in its cache from one op to the next.
-  void for_each_part(const std::function<void(const Part&)>& visit) const { visit_parts(0, parts(), visit); }
+  /// Gives `receive` each part's output after all the layers. Each layer takes one pass, which computes the
+  /// layers below it again, and the outputs take one more.
+  void encode(const Encoder& encoder, const Receiver& receive) const;
 
   /// One pass over the parts. `input` gives a part's rows.
   Tables summarize(const std::function<Tensor(const Part&)>& input, Reduce reduce) const;

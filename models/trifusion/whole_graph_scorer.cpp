@@ -12,28 +12,17 @@ void WholeGraphScorer::encode(const EncodedFlows& flows, std::span<const Index> 
                                           : encode_in_passes(flows, rows, judge);
 }
 
-// Each layer takes one pass, which computes the layers below it again, and the verdicts take one more.
 void WholeGraphScorer::encode_in_passes(const EncodedFlows& flows, std::span<const Index> rows,
                                         const Judge& judge) const {
-  const PartedGraph graph(detector().placement.stream, flows, rows, part_size());
   const std::vector<SageConv>& layers = model().graph_layers();
-  std::vector<PartedGraph::Tables> tables;
-  const auto through_known_layers = [&](const PartedGraph::Part& part, Tensor x) {
-    for (std::size_t i = 0; i < tables.size(); ++i)
-      x = layers[i].update(x, graph.aggregate(part, x, tables[i], layers[i].reduce()));
-    return x;
+  const auto code_of = [&](std::span<const Index> places) { return code(flows, rows, places); };
+  const auto message = [](std::size_t, const Tensor& x) { return x; };
+  const auto update = [&](std::size_t i, const Tensor& x, const Tensor& summary) {
+    return layers[i].update(x, summary);
   };
-  for (const SageConv& layer : layers) {
-    tables.push_back(graph.summarize(
-        [&](const PartedGraph::Part& part) {
-          return through_known_layers(part, code(flows, rows, part.places));
-        },
-        layer.reduce()));
-  }
-  graph.for_each_part([&](const PartedGraph::Part& part) {
-    const Tensor x = code(flows, rows, part.places);
-    judge(part.places, x, through_known_layers(part, x));
-  });
+  const auto halves = [&](const PartedGraph::Part&) { return PartedGraph::Halves{message, update}; };
+  const PartedGraph graph(detector().placement.stream, flows, rows, part_size());
+  graph.encode({layers.size(), layers.front().reduce(), code_of, halves}, judge);
 }
 
 void WholeGraphScorer::encode_from_samples(const EncodedFlows& flows, std::span<const Index> rows,
