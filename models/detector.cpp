@@ -76,6 +76,7 @@ Detector Detector::rebuilt(Placement place, std::optional<ClassTexts> described)
   copy.rule = rule;
   copy.profile = profile;
   copy.parameters->values().upload(parameters->values().to_vector());
+  copy.parameters->values_changed();
   copy.parameters->step().upload(parameters->step().to_vector<Index>());
   return copy;
 }

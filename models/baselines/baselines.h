@@ -30,7 +30,7 @@ Recipe graphclip_recipe(io::Settings& settings);
 /// Builds a `Network` with these options. It trains as the model of its paper does, so that the comparison is
 /// of networks alone.
 template <class Network, class Options>
-Recipe recipe_like(Recipe (*rival)(io::Settings&), const Options& options) {
+Recipe recipe_like(RecipeReader rival, const Options& options) {
   io::Settings defaults;
   const Recipe theirs = rival(defaults);
   Recipe recipe{.encoding = theirs.encoding, .split = theirs.split, .training = theirs.training};

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "models/baselines/window_model.h"
+#include "models/hgat_lstm/hierarchy.h"
 #include "models/layers/graph.h"
 #include "models/layers/message_passing.h"
 #include "models/layers/step_mixing.h"
@@ -63,8 +64,7 @@ class GraphRecurrent {
   Index width() const { return width_; }
   Tensor operator()(const Tensor& flows, const FlowBatch& batch) const {
     const WindowGraphs& graphs = *batch.graphs;
-    Tensor hosts = concat({segment_reduce(flows, graphs.sources, Reduce::kMean),
-                           segment_reduce(flows, graphs.destinations, Reduce::kMean), graphs.degrees});
+    Tensor hosts = concat(host_features(flows, graphs));
     for (const Conv& layer : layers_) hosts = layer(hosts, graphs.batch);
     const auto at = [&](const Groups& end) { return gather(hosts, end).view(flows.shape()); };
     return recurrent_(concat({at(graphs.sources), at(graphs.destinations), flows}), batch.lengths);

@@ -22,8 +22,7 @@ constexpr Index kMostBenignFlows = 2048;
 
 using Stretches = std::vector<std::pair<float, float>>;
 
-/// A number with few values, such as a set of flags or a TTL, is covered value by value. Any other gives
-/// none.
+/// A number with few values, such as flags or a TTL, is covered value by value. Any other gives none.
 Stretches exact_stretches(const io::NumberColumn& column, std::span<const Index> rows) {
   constexpr float kRounding = 1e-4F;
   const std::size_t most = std::min(kMostValues, rows.size() / 100);

@@ -13,8 +13,9 @@ class GatConv {
     Index heads;
     bool average = false;  ///< whether each head has the whole width, and they are averaged
     bool elu = false;      ///< whether an ELU follows
-    bool bias_from_adjacency =
-        false;  ///< whether `edge_bias` is an adjacency A, and stands for log(A + 1e-6)
+
+    /// Whether `edge_bias` is an adjacency A, and stands for log(A + 1e-6).
+    bool bias_from_adjacency = false;
   };
 
   GatConv(const Module& module, const Options& options);

@@ -8,7 +8,7 @@
 
 #include "io/text.h"
 #include "models/features/pick_rows.h"
-#include "models/scoring/evaluation.h"
+#include "models/training/metrics.h"
 
 namespace weir {
 namespace {

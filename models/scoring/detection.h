@@ -33,8 +33,7 @@ struct DetectOptions {
   const std::atomic<bool>* stop = nullptr;  ///< as in `io::StreamOptions`
 };
 
-/// Writes the verdicts that `evaluate` measures on these files. It writes nothing unless it can read them
-/// all.
+/// Writes the verdicts that `evaluate` measures on these files. If one cannot be read, it writes nothing.
 void detect_in_files(const Detector& detector, std::span<const std::string> data,
                      const DetectOptions& options, std::ostream& out, const NoteListener& note);
 

@@ -140,6 +140,4 @@ std::string to_table(const Evaluation& evaluation) {
   return text;
 }
 
-std::string percent(Score score) { return score ? fmt::format("{:.2f}%", 100 * *score) : "-"; }
-
 }  // namespace weir

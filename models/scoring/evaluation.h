@@ -35,7 +35,4 @@ std::string to_json(const Evaluation& evaluation);
 /// Lines for a terminal.
 std::string to_table(const Evaluation& evaluation);
 
-/// "99.87%", or a dash where there is no score.
-std::string percent(Score score);
-
 }  // namespace weir

@@ -78,10 +78,11 @@ Score roc_auc(const Verdicts& verdicts, Index label, Index known) {
 
 Json json_of(const Score& score) { return score ? Json(*score) : Json(); }
 
-std::string percent(const Score& score) { return score ? fmt::format("{:.2f}%", 100 * *score) : "-"; }
 std::string fraction(const Score& score) { return score ? fmt::format("{:.4f}", *score) : "-"; }
 
 }  // namespace
+
+std::string percent(Score score) { return score ? fmt::format("{:.2f}%", 100 * *score) : "-"; }
 
 Metrics compute_metrics(const Verdicts& verdicts) {
   const Index rows = std::ssize(verdicts.truth);
@@ -126,8 +127,8 @@ Metrics compute_metrics(const Verdicts& verdicts) {
   if (const Index benign = std::ranges::find(verdicts.names, io::kBenign) - verdicts.names.begin();
       benign < classes) {
     attacks = outcomes[benign].opposite();
-    metrics.binary.roc_auc =
-        metrics.classes[benign].roc_auc;  // swapping both the sides and the order keeps it
+    // Swapping both the sides and the order keeps the area.
+    metrics.binary.roc_auc = metrics.classes[benign].roc_auc;
   }
   metrics.false_positive_rate = ratio(attacks.false_alarms, attacks.false_alarms + attacks.rejections);
   metrics.binary.accuracy = ratio(attacks.hits + attacks.rejections, metrics.flows);

@@ -12,6 +12,9 @@ namespace weir {
 /// A fraction, or nothing where its denominator is zero.
 using Score = std::optional<double>;
 
+/// "99.87%", or a dash where there is no score.
+std::string percent(Score score);
+
 struct ClassMetrics {
   std::string name;
   Index support = 0;

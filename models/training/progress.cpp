@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "models/scoring/evaluation.h"
-
 namespace weir {
 
 void ProgressBar::operator()(const Progress& progress) {

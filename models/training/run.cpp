@@ -111,9 +111,7 @@ Calibration calibrate_run(const fs::path& run, std::span<const std::string> data
                           const fs::path& out, const RunOptions& options, const NoteListener& note) {
   const RunFolder folder(out);
   Detector detector = open_run(run, options);
-  io::FlowTable table = io::read_flows(data, detector.reading(options.reading));
-  std::ranges::for_each(table.notes, note);
-  const EncodedFlows flows = encode_for_scoring(data, detector, std::move(table), note);
+  const EncodedFlows flows = read_for_scoring(data, detector, detector.reading(options.reading), note);
   const Calibration calibration = about(data, [&] { return calibrate(detector, flows, rate); });
   if (fs::exists(run / kHashesFile)) write_hashes(folder / kHashesFile, read_hashes(run / kHashesFile));
   detector.save(folder / kModelFile);

@@ -15,8 +15,7 @@ class TrainStep {
     std::vector<float> class_weights;  ///< [classes]
     Index epoch_steps = 1;             ///< the more there are, the weaker the stem's lasso
     bool replay = true;                ///< if false, every step launches its own kernels
-    double memory_share =
-        0.5;  ///< of a GPU's free memory that the flows may take; more of them stream through it
+    double memory_share = 0.5;         ///< of a GPU's free memory, for the flows; more stream through it
   };
 
   /// The flows must outlive it, unchanged.
