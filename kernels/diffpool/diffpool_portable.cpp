@@ -35,12 +35,9 @@ void pool(Stream stream, const DiffPoolBackward& k) {
 }
 
 template <class Kernel>
-void pool(Stream stream, const Kernel& k, [[maybe_unused]] bool wide) {
+void pool(Stream stream, const Kernel& k, bool wide) {
   PathLog::note("diffpool/shared_memory");
-  if constexpr (kTileRows == 1) {  // a taller tile fills the registers as it is
-    if (wide) return pool<Wide>(stream, k);
-  }
-  pool<Narrow>(stream, k);
+  wide ? pool<Wide>(stream, k) : pool<Narrow>(stream, k);
 }
 
 }  // namespace graphs

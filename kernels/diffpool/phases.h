@@ -1,6 +1,5 @@
 // DiffPool on one small graph, by a shop of `kernels/small_graphs/workshop.h`, which this file follows.
-// Products with A walk along edges. In the others, a thread owns a tile of the result: a strip of `kTileRows`
-// rows.
+// Products with A walk along edges. In the others, a thread owns a tile of the result: a strip of a few rows.
 
 WEIR_BEGIN_KERNELS
 namespace graphs {
@@ -45,16 +44,21 @@ WEIR_INLINE Factor transposed(Rows<float> rows) { return {rows.data, 1, rows.str
 
 template <class S>
 struct Tile {
+  /// A wide strip holds more sums in a row.
+  static constexpr int kRows = std::is_same_v<S, Wide> ? (kTileRows + 1) / 2 : kTileRows;
+
   S at;
   int first;
   int rows;  ///< of the whole result
-  typename S::Values sums[kTileRows];
+  typename S::Values sums[kRows];
 
   /// The sums start as zeros, which `{}` does not make of NEON's vectors.
   WEIR_INLINE Tile(const S& strip, int first_row, int all_rows)
       : at(strip), first(first_row), rows(all_rows) {
     unrolled([&](int r) { sums[r] = S::Values::all(0.0F); });
   }
+
+  WEIR_INLINE static int needed_for(int all_rows) { return (all_rows + kRows - 1) / kRows; }
 
   /// Adds left right. Rows past the end repeat the last one.
   template <class T>
@@ -84,7 +88,7 @@ struct Tile {
   template <int kRow = 0, class Body>
   WEIR_INLINE static void unrolled(const Body& body) {
     body(kRow);
-    if constexpr (kRow + 1 < kTileRows) unrolled<kRow + 1>(body);
+    if constexpr (kRow + 1 < kRows) unrolled<kRow + 1>(body);
   }
 };
 
@@ -99,6 +103,7 @@ struct Pooling {
   int nodes = p.graph.nodes;
   int real_nodes = static_cast<int>(length_of(k.node_counts, part, nodes));
   int clusters = k.clusters();
+  int live_nodes = nodes;  ///< the others are padding that no edge touches, and get no row of the workspace
 
   WEIR_INLINE Rows<float> rows(Plot plot) const { return rows_at(shop, plot); }
   WEIR_INLINE float* list(Plot plot) const { return list_at(shop, plot); }
@@ -107,15 +112,15 @@ struct Pooling {
 
   template <class Body>
   WEIR_INLINE void tiles(int count, int width, const Body& body) const {
-    shop.template strips<S>((count + kTileRows - 1) / kTileRows, width, width, [&](int tile, const S& at) {
-      Tile<S> sums(at, tile * kTileRows, count);
+    shop.template strips<S>(Tile<S>::needed_for(count), width, width, [&](int tile, const S& at) {
+      Tile<S> sums(at, tile * Tile<S>::kRows, count);
       body(sums);
     });
   }
 
   template <class Body>
   WEIR_INLINE void node_strips(const Body& body) const {
-    shop.template strips<S>(nodes, clusters, clusters, body);
+    shop.template strips<S>(live_nodes, clusters, clusters, body);
   }
 
   /// A strip of A right, or of A' right.
@@ -127,9 +132,19 @@ struct Pooling {
     return total;
   }
 
+  /// A shop that copies no input still asks for it early, so that it arrives during other phases.
+  WEIR_INLINE void fetch(Plot plot, Matrix<const float> input, int used_rows) const {
+    stage<S>(shop, plot, input);
+    if constexpr (Shop::kSerial) {
+      const auto width = static_cast<int>(input.columns);
+      shop.template strips<S>(used_rows, width, width,
+                              [&](int row, const S& at) { at.prefetch(input.row(row)); });
+    }
+  }
+
   WEIR_INLINE void load() const {
-    stage<S>(shop, p.x, k.x[part]);
-    stage<S>(shop, p.logits, k.logits[part]);
+    fetch(p.logits, k.logits[part], real_nodes);
+    fetch(p.x, k.x[part], real_nodes);
     p.graph.load(shop, k.graph, part, k.weights);
   }
 
@@ -153,7 +168,8 @@ struct Pooling {
   }
 
   /// From the loaded graph to all that the adjacency and the loss are made of. It ends on a barrier.
-  WEIR_INLINE void assign_and_pool() const {
+  WEIR_INLINE void assign_and_pool() {
+    if constexpr (Shop::kSerial) live_nodes = std::max(real_nodes, p.graph.busy_nodes(shop));
     const Rows<float> s = rows(p.s);
     node_strips([&](int node, const S& at) {
       auto logit = S::Values::all(0.0F);
@@ -165,25 +181,25 @@ struct Pooling {
     shop.sync();
     node_strips([&](int node, const S& at) { at.store(rows(p.a_s)[node], times_a(node, at, s)); });
     shop.sync();
-    shop.template strips<S>(2 * ((clusters + kTileRows - 1) / kTileRows), clusters, clusters,
+    shop.template strips<S>(2 * Tile<S>::needed_for(clusters), clusters, clusters,
                             [&](int number, const S& at) {  // both products at once, to use more threads
                               const bool is_gram = number % 2 == 0;
-                              Tile<S>(at, number / 2 * kTileRows, clusters)
+                              Tile<S>(at, number / 2 * Tile<S>::kRows, clusters)
                                   .add(transposed(s), is_gram ? s : rows(p.a_s), real_nodes)
                                   .store(rows(is_gram ? p.gram : p.pooled));
                             });
     shop.sync();
-    shop.each(nodes + clusters, [&](int row) { measure(row); });
+    shop.each(live_nodes + clusters, [&](int row) { measure(row); });
     shop.sync();
   }
 
   WEIR_INLINE void measure(int row) const {
     float squares = 0;
-    if (row < nodes) {
+    if (row < live_nodes) {
       const float* weights = list(p.graph.numbers);
       p.graph.each_into(shop, row, [&](int edge, int) { squares += weights[edge] * weights[edge]; });
     } else {
-      const int c = row - nodes;
+      const int c = row - live_nodes;
       squares = dot_along<S>(rows(p.gram)[c], rows(p.gram)[c], clusters);
       auto degree = S::Values::all(0.0F);
       along<S>(clusters, [&](const S& at) { degree += at(rows(p.pooled)[c]); });
@@ -195,12 +211,12 @@ struct Pooling {
   WEIR_INLINE float link_loss() const {
     double squares = 0;
     double trace = 0;
-    for (int row = 0; row < nodes + clusters; ++row) squares += list(p.squares)[row];
+    for (int row = 0; row < live_nodes + clusters; ++row) squares += list(p.squares)[row];
     for (int c = 0; c < clusters; ++c) trace += rows(p.pooled)[c][c];
     return link_distance(squares, trace);
   }
 
-  WEIR_INLINE void forward() const {
+  WEIR_INLINE void forward() {
     load();
     shop.sync();
     assign_and_pool();
@@ -234,6 +250,15 @@ struct Pooling {
     shop.sync();
   }
 
+  /// To the rows from `first` on.
+  WEIR_INLINE void write_zeros(Write mode, Matrix<float> grad, int first) const {
+    if (mode == Write::kAdd) return;
+    const auto width = static_cast<int>(grad.columns);
+    shop.template strips<S>(nodes - first, width, width, [&](int row, const S& at) {
+      at.store(grad.row(first + row), S::Values::all(0.0F));
+    });
+  }
+
   WEIR_INLINE void return_to_x(Rows<const float> grad_pooled_x) const {
     const DiffPoolBackward& b = p.backward;
     tiles(real_nodes, k.width(), [&](Tile<S>& tile) {
@@ -241,10 +266,7 @@ struct Pooling {
         write_strip(b.write_x, tile.at, b.grad_x[part].row(node), sum);
       });
     });
-    if (b.write_x == Write::kAdd) return;
-    shop.template strips<S>(nodes - real_nodes, k.width(), k.width(), [&](int padding, const S& at) {
-      at.store(b.grad_x[part].row(real_nodes + padding), S::Values::all(0.0F));
-    });
+    write_zeros(b.write_x, b.grad_x[part], real_nodes);
   }
 
   /// Leaves the gradient before the softmax in `grad_s`. It ends on a barrier.
@@ -257,7 +279,7 @@ struct Pooling {
           .add(plain(s), rows(p.gram), clusters)
           .store(grad_s);
     });
-    tiles(nodes, clusters,
+    tiles(live_nodes, clusters,
           [&](Tile<S>& tile) { tile.add(plain(s), rows(p.grad_pooled), clusters).store(rows(p.grad_a_s)); });
     shop.sync();
     node_strips([&](int node, const S& at) {
@@ -290,13 +312,13 @@ struct Pooling {
     });
   }
 
-  WEIR_INLINE void backward() const {
+  WEIR_INLINE void backward() {
     const DiffPoolBackward& b = p.backward;
     const float link = k.link_loss[part] == 0 ? 0 : b.grad_link_loss[part] / k.link_loss[part];
     load();
+    fetch(p.grad_pooled_x, b.grad_pooled_x[part], clusters);
+    fetch(p.grad_adjacency, b.grad_adjacency[part], clusters);
     p.graph.load_reverse(shop, k.graph, part);
-    stage<S>(shop, p.grad_pooled_x, b.grad_pooled_x[part]);
-    stage<S>(shop, p.grad_adjacency, b.grad_adjacency[part]);
     shop.sync();
     const Rows<const float> grad_pooled_x = staged(shop, p.grad_pooled_x, b.grad_pooled_x[part]);
     shop.each(k.width(), clusters, [&](int column, int c) {
@@ -313,6 +335,7 @@ struct Pooling {
         write_strip(b.write_logits, at, b.grad_logits[part].row(node),
                     k.options.propagate ? times_a(node, at, grad, true) : at(grad[node]));
       });
+      write_zeros(b.write_logits, b.grad_logits[part], live_nodes);
     }
     if (b.grad_weights) return_to_weights(link);
   }
