@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "autograd/ops/diffpool.h"
-#include "autograd/ops/stem.h"
 #include "models/flow_feed.h"
 
 namespace weir {
@@ -41,20 +40,12 @@ class FlowBatch {
 
   Index capacity() const { return positions.rows(); }
 
-  /// [B * W, the code's columns]
-  Tensor code(const CodeLayout& layout) const {
-    return given_code ? given_code : build_code(positions, layout);
-  }
-
   Tensor positions;                                                         ///< [B, W, features]
   Tensor labels, attack_labels, sources, destinations, protocols, volumes;  ///< [B * W] each
   Tensor lengths, window_labels, window_weights;                            ///< [B] each
   std::optional<WindowGraphs> graphs;
   std::vector<Graph> cluster_graphs;
   FlowFeed feed;
-
-  /// Optional: a code that models read in place of the positions' own. `explain` takes its gradient.
-  Tensor given_code;
 };
 
 }  // namespace weir

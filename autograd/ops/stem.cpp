@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "autograd/ops/elementwise.h"
+#include "autograd/ops/matmul.h"
 #include "autograd/tape.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/stem/stem.h"
@@ -26,6 +28,7 @@ CodeLayout::CodeLayout(Stream stream, std::span<const Index> feature_offsets, In
 }
 
 Tensor build_code(const Tensor& positions, const CodeLayout& layout) {
+  if (is_recorded({positions})) return positions.view({positions.rows(), layout.columns});
   Tensor out = positions.new_empty({positions.rows(), layout.columns});
   run(stream_of(positions, layout.offsets), kernels::BuildCode{code_of(positions, layout), out.matrix()});
   return out;
@@ -34,7 +37,9 @@ Tensor build_code(const Tensor& positions, const CodeLayout& layout) {
 Tensor stem(const Tensor& positions, const CodeLayout& layout, const Tensor& weight, const Tensor& bias) {
   require(weight.rows() == layout.columns, "the weight ", weight.shape(), " does not fit a code of ",
           layout.columns, " columns");
-  Tensor out = positions.new_empty(positions.shape().with(-1, weight.columns()));
+  const Shape shape = positions.shape().with(-1, weight.columns());
+  if (is_recorded({positions})) return (matmul(build_code(positions, layout), weight) + bias).view(shape);
+  Tensor out = positions.new_empty(shape);
   const kernels::Code code = code_of(positions, layout);
   run(stream_of(positions, layout.offsets, weight, bias),
       kernels::Stem{code, weight.matrix(), bias.span(), out.matrix()});

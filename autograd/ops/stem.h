@@ -17,10 +17,10 @@ struct CodeLayout {
   Index widest = 0;
 };
 
-/// The code of these positions, as [rows, its columns]. It has no gradient.
+/// The code of these positions, as [rows, its columns]. A tensor that a tape follows is the code already.
 Tensor build_code(const Tensor& positions, const CodeLayout& layout);
 
-/// code weight + bias, without building the code. The positions get no gradient.
+/// code weight + bias, without building the code. For a gradient by feature, pass a watched code instead.
 ///
 /// positions  [..., features]
 /// weight     [the code's columns, width]

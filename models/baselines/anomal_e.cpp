@@ -34,7 +34,7 @@ class AnomalE : public GraphModel {
 
   Tensor loss(const FlowBatch& batch, const ClassLoss& class_loss) const override {
     const RealRows real(batch.lengths);
-    const Tensor x = code(batch);
+    const Tensor x = code(batch.positions);
     const Tensor embeddings = encoder().embed(x, batch);
     const Tensor corrupted = encoder().embed(rotate(x, real), batch);
     const Tensor summary = sigmoid(real.mean(embeddings)).view({1, encoder().width()});

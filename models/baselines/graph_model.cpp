@@ -32,7 +32,7 @@ class GraphScorer : public Scorer {
 }  // namespace
 
 Tensor GraphModel::logits(const FlowBatch& batch) const {
-  const Tensor x = code(batch);
+  const Tensor x = code(batch.positions);
   const Tensor all = classify(x, encoder_->embed(x, batch));
   return all.view({all.rows(), 1, all.columns()});
 }

@@ -19,7 +19,6 @@ class GraphModel : public Model {
   Tensor logits(const FlowBatch& batch) const final;
   std::unique_ptr<Scorer> new_scorer(const Detector& detector, Index expected_flows) const final;
 
-  Tensor code(const FlowBatch& batch) const { return batch.code(code_); }
   Tensor code(const Tensor& positions) const { return build_code(positions, code_); }
   const GraphEncoder& encoder() const { return *encoder_; }
 

@@ -41,7 +41,7 @@ class GraphClip : public GraphModel {
   /// CLIP's loss: each flow picks its text among the batch's texts, and each text its flow among the flows.
   Tensor loss(const FlowBatch& batch, const ClassLoss&) const override {
     const RealRows real(batch.lengths);
-    const Tensor flows = project(encoder().embed(code(batch), batch));
+    const Tensor flows = project(encoder().embed(code(batch.positions), batch));
     const Tensor similarities = linear(flows, anchors_);
     const Groups classes = Groups::by_key(batch.labels, anchors_.rows());
     const Tensor log_totals = log(sum(exp(similarities) * real.mask, 0)).view({anchors_.rows(), 1});

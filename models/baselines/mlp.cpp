@@ -17,7 +17,7 @@ class MlpDetector : public Model {
         head_(module / "head", {options.width, options.width, problem.classes, options.dropout}) {}
 
   BatchLayout layout() const override { return {}; }
-  Tensor logits(const FlowBatch& batch) const override { return head_(relu(stem_(batch))); }
+  Tensor logits(const FlowBatch& batch) const override { return head_(relu(stem_(batch.positions))); }
 
  private:
   Stem stem_;

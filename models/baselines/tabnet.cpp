@@ -97,7 +97,7 @@ class TabNet : public Model {
 
   Output forward(const FlowBatch& batch, const RealRows& rows) const {
     const Index width = options_.width;
-    const Tensor x = input_norm_(batch.code(code_), rows);
+    const Tensor x = input_norm_(build_code(batch.positions, code_), rows);
     Tensor hidden = first_(x, rows);  // the decision, then what the next step attends with
     Tensor prior = x.new_zeros({}) + 1;
     Tensor decision = x.new_zeros({});

@@ -41,7 +41,9 @@ class WindowModel : public Model {
         head_(module / "head", {encoder_.width(), options.width, problem.classes, options.dropout}) {}
 
   BatchLayout layout() const override { return {.window = window_, .graph = Encoder::kGraph}; }
-  Tensor logits(const FlowBatch& batch) const override { return head_(encoder_(relu(stem_(batch)), batch)); }
+  Tensor logits(const FlowBatch& batch) const override {
+    return head_(encoder_(relu(stem_(batch.positions)), batch));
+  }
 
  private:
   Index window_;

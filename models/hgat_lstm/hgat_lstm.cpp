@@ -75,7 +75,7 @@ class HgatLstm : public Model {
   };
 
   Output forward(const FlowBatch& batch) const {
-    const Tensor x = relu(stem_(batch));
+    const Tensor x = relu(stem_(batch.positions));
     const auto [hosts, clusters, link_loss] = graph_(x, batch);
     const Tensor steps = lstm_(x, batch.lengths);
 

@@ -2,7 +2,6 @@
 
 #include "autograd/ops.h"
 #include "autograd/parameters.h"
-#include "models/flow_batch.h"
 
 // Layers that are one op and its parameters.
 
@@ -62,14 +61,6 @@ class Stem {
         weight_(module.parameter("weight", {code.columns, width}, xavier_uniform(code.columns, width))),
         bias_(module.parameter("bias", {width}, constant(0))) {}
 
-  /// [B, W, width]
-  Tensor operator()(const FlowBatch& batch) const {
-    if (!batch.given_code) return (*this)(batch.positions);
-    const Tensor rows = matmul(batch.given_code, weight_.value) + bias_.value;
-    return rows.view(batch.positions.shape().with(-1, rows.columns()));
-  }
-
-  /// Positions have no gradient, so a model that reads only those cannot explain its alerts.
   Tensor operator()(const Tensor& positions) const { return stem(positions, code_, weight_, bias_); }
 
  private:

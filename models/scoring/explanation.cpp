@@ -24,22 +24,21 @@ Tensor margins(const Tensor& logits, Index benign) {
   return sum(logits * slopes, -1).view({logits.rows(), 1});
 }
 
-/// [flows, the code's columns]: each column's part in the margins of the flows whose `chosen` is 1.
+/// [flows, the code's columns]: each column's part in the margins of the `chosen` flows, which is 1 for
+/// those.
 Tensor weigh_code(const Detector& detector, FlowBatch& batch, const CodeLayout& layout,
                   const Tensor& chosen) {
-  const Tensor code = build_code(batch.positions, layout);
+  const Tensor positions = batch.positions;
+  const Tensor code = build_code(positions, layout);
   const Tensor excess =
       chosen * (code - Tensor::from(code.stream(), {layout.columns}, detector.profile.benign_code));
-  const Tensor gradient = code.new_zeros(code.shape());
-  batch.given_code = code - 0.5F * excess;
+  const Tensor gradient = code.new_zeros(positions.shape().with(-1, layout.columns));
+  batch.positions = (code - 0.5F * excess).view(gradient.shape());
   Tape tape;
-  tape.watch(batch.given_code, gradient);
-  const Tensor logits = detector.model->verdict_logits(batch);
-  batch.given_code = {};
-  require(tape.follows(logits), detector.recipe.model,
-          " cannot explain its alerts, since it reads a batch's positions and not its code");
-  tape.backward(sum(chosen * margins(logits, detector.classes.benign())));
-  return excess * gradient;
+  tape.watch(batch.positions, gradient);
+  tape.backward(sum(chosen * margins(detector.model->verdict_logits(batch), detector.classes.benign())));
+  batch.positions = positions;
+  return excess * gradient.view(code.shape());
 }
 
 /// The first is named even if it weighs nothing, as when only the other flows make the alert.

@@ -96,7 +96,7 @@ Tensor TriFusion::similarities(const Tensor& code, const Tensor& structure, cons
 }
 
 Tensor TriFusion::similarities(const FlowBatch& batch) const {
-  const Tensor x = batch.code(code_);
+  const Tensor x = code(batch.positions);
   return similarities(x, structure(x, neighbourhood(batch)), anchors());
 }
 
@@ -105,13 +105,13 @@ Tensor TriFusion::logits(const FlowBatch& batch) const {
 }
 
 Insides TriFusion::insides(const FlowBatch& batch) const {
-  const Tensor x = batch.code(code_);
+  const Tensor x = code(batch.positions);
   return {embed(traffic_head_, structure(x, neighbourhood(batch)), table(x))
               .view({batch.capacity(), 1, options_.width})};
 }
 
 Tensor TriFusion::loss(const FlowBatch& batch, const ClassLoss&) const {
-  const Tensor x = batch.code(code_);
+  const Tensor x = code(batch.positions);
   const Neighbourhood neighbours = neighbourhood(batch);
   const Tensor features = table(x);
   const Tensor texts = anchors();

@@ -112,18 +112,6 @@ TEST_P(Baseline, ExplainsAlikeOnEachDevice) {
     EXPECT_THAT(weights(device), testing::Pointwise(testing::DoubleNear(1e-3), expected));
 }
 
-TEST_P(Baseline, ReadsAGivenCodeInPlaceOfThePositions) {
-  const Detector detector = tiny(Stream(), "1");
-  const EncodedFlows flows = detector.encode(table);
-  FlowBatch batch = detector.new_batch(4);
-  batch.load(flows, std::span(samples).first(batch.capacity()));
-  const std::vector<float> expected = detector.model->logits(batch).to_vector();
-  batch.given_code = batch.code({Stream(), flows.code_offsets, flows.numbers});
-  batch.positions.set_zero();
-  EXPECT_THAT(detector.model->logits(batch).to_vector(),
-              testing::Pointwise(testing::FloatNear(1e-4F), expected));
-}
-
 TEST_P(Baseline, BeatsTheLargerClassOnRealFlows) {
   const char* folder = std::getenv("WEIR_DATA_DIR");
   if (folder == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is not set";
@@ -155,7 +143,7 @@ TEST_P(GraphBaseline, AGraphInPartsGivesWhatOneBatchDoes) {
     const EncodedFlows flows = detector.encode(table);
     FlowBatch batch = detector.new_batch(std::ssize(some));
     batch.load(flows, samples_of(some));
-    const Tensor code = model.code(batch);
+    const Tensor code = model.code(batch.positions);
     const std::vector<float> whole = model.encoder().embed(code, batch).to_vector();
     ASSERT_GT(std::ranges::max(whole), 0.01);
 
