@@ -3,9 +3,11 @@
 
 #include "apps/common_flags.h"
 #include "engine/error.h"
+#include "io/files.h"
 #include "io/inspect.h"
 #include "io/meter_capture.h"
 #include "io/read_flows.h"
+#include "io/stop_signals.h"
 #include "io/synth.h"
 #include "models/features/export_flows.h"
 
@@ -46,7 +48,10 @@ void convert(const Call& call) {
 }
 
 void meter(const Call& call) {
-  for (const std::string& note : io::meter_capture(call.capture, call.reading, std::cout)) app::note(note);
+  std::optional<io::StopSignals> signals;  // they end the input, so the open flows are still written
+  if (io::is_pipe(call.capture)) signals.emplace();
+  std::ranges::for_each(io::meter_capture(call.capture, call.reading, std::cout, &io::StopSignals::raised),
+                        app::note);
 }
 
 void synth(const Call& call) {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "apps/common_flags.h"
+#include "io/files.h"
 #include "io/stop_signals.h"
 
 namespace weir {
@@ -47,9 +48,7 @@ void detect(Call call) {
   require<UsageError>(!call.uncertain || !(call.explain || call.summary || call.alerts_only),
                       "--uncertain writes a flow file, so it takes no --explain, --summary or --alerts-only");
   if (call.data.empty()) call.data = {"-"};
-  std::error_code unreadable;  // the reader will say why
-  const bool live = !call.uncertain && call.data.size() == 1 &&
-                    (call.data[0] == "-" || std::filesystem::is_fifo(call.data[0], unreadable));
+  const bool live = !call.uncertain && call.data.size() == 1 && io::is_pipe(call.data[0]);
 
   using Format = io::VerdictOptions::Format;
   DetectOptions options{

@@ -77,6 +77,11 @@ std::string read_file(const std::filesystem::path& path) {
   return content;
 }
 
+bool is_pipe(const std::filesystem::path& path) {
+  std::error_code unreadable;  // its reader will say why
+  return path == "-" || std::filesystem::is_fifo(path, unreadable);
+}
+
 MappedFile::MappedFile(const std::filesystem::path& path) {
   const Descriptor file(path, O_RDONLY | O_NONBLOCK);
   struct stat status{};

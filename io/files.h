@@ -17,6 +17,9 @@ inline void write_file(const std::filesystem::path& path, std::string_view conte
 /// The whole of a small file or pipe, such as a configuration. More than 64 MB is refused.
 std::string read_file(const std::filesystem::path& path);
 
+/// Whether `path` is a named pipe, or `-` for standard input.
+bool is_pipe(const std::filesystem::path& path);
+
 /// A file's bytes, which the system reads as they are touched.
 class MappedFile {
  public:

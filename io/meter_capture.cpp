@@ -7,11 +7,13 @@
 
 namespace weir::io {
 
-std::vector<std::string> meter_capture(const std::string& path, const ReadOptions& options,
-                                       std::ostream& out) {
-  LineSource source(path, gather_choices(options).meter());
+std::vector<std::string> meter_capture(const std::string& path, const ReadOptions& options, std::ostream& out,
+                                       const std::atomic<bool>* stop) {
+  const Patience patience{.live = true, .stop = stop};
+  LineSource source(path, gather_choices(options).meter(), patience);
+  if (source.stopped() && !source.is_capture()) return {};
   require(source.is_capture(), source.name(), ": this is no pcap or pcapng capture");
-  for (TextChunk chunk; out && source.read(chunk, {.live = true});) out << chunk.text << std::flush;
+  for (TextChunk chunk; out && source.read(chunk, patience);) out << chunk.text << std::flush;
   return source.notes();
 }
 

@@ -60,6 +60,9 @@ void FlowFiles::add_folder(const std::string& folder) {
       entry.disable_recursion_pending();
     } else if (entry->is_regular_file(broken_link) || broken_link) {
       files.push_back(entry->path());
+    } else if (entry->is_symlink(broken_link) && entry->is_directory(broken_link)) {
+      notes_.push_back(
+          join("left out ", entry->path().native(), ": it is a link to a folder; name it to read it"));
     }
   }
   require(!error, folder, ": cannot list it: ", error.message());

@@ -181,7 +181,7 @@ TEST_F(Alerts, ASummaryCountsEachSourceDestinationAndClass) {
 
 TEST_F(Alerts, ASummaryComesWhileItsPipeIsOpenAndIdle) {
   const Outcome outcome =
-      while_live("live", "cat flows.csv >&3; await 1; exec 3>&-", "mlp --summary --period 1");
+      while_live("live", "cat flows.csv >&3; await 1; exec 3>&-", "weir-detect mlp --summary --period 1");
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_TRUE(parse_lines(read("live")).at(0).contains("count"));
 }

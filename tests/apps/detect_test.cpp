@@ -109,10 +109,20 @@ TEST_F(Detect, ALivePipeGetsPartWindowsAndEndsCleanlyOnASignal) {
   for (const char* signal : {"INT", "TERM"}) {
     const Outcome outcome =
         while_live("live", join("head -n 4 flows.csv >&3; await 3; sed -n 5p flows.csv >&3; await 4; kill -",
-                                signal, " $detector"));
+                                signal, " $reader"));
     EXPECT_EQ(outcome.status, 0) << outcome.errors;
     EXPECT_EQ(parse_lines(read("live")).size(), 4);
   }
+}
+
+TEST_F(Detect, ALiveMeterWritesItsOpenFlowsOnASignal) {
+  using namespace captures;
+  const auto query = [](Index port) { return ip("10.0.0.3", "10.0.0.2", kUdp, udp(port, 53, 40)); };
+  save("live.pcap", Capture().add(0, query(1)).add(1000, query(2)).bytes);  // the second ends the first
+  const Outcome outcome =
+      while_live("live", "cat live.pcap >&3; await 2; kill -INT $reader", "weir-data meter -");
+  EXPECT_EQ(outcome.status, 0) << outcome.errors;
+  EXPECT_THAT(read("live"), HasSubstr("10.0.0.3,2,"));
 }
 
 TEST_F(Detect, AFlowThatComesAloneIsScoredBehindTheFlowsBeforeIt) {

@@ -16,8 +16,8 @@ using testing::HasSubstr;
 
 inline constexpr const char* kSmall =
     " --set window=8 --set stem_width=32 --set graph_width1=8 --set graph_width2=8 --set graph_width3=8"
-    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4 --set "
-    "head_width=32";
+    " --set lstm_width=8 --set temporal_width=4 --set cross_heads=2 --set cross_head_width=4"
+    " --set head_width=32";
 
 /// Calls the programs as a user does, in a folder that holds 1,000 simulated flows.
 class Programs : public FolderTest {
@@ -73,14 +73,14 @@ class StoredModels : public Programs {
     return all;
   }
 
-  /// Runs `script` while weir-detect, whose number is $detector, reads what the script writes to
-  /// descriptor 3. The status is weir-detect's.
+  /// Runs `script` while `command`, whose process is $reader, reads what the script writes to descriptor 3.
+  /// The status is the command's.
   Outcome while_live(std::string_view output, std::string_view script,
-                     std::string_view arguments = "hgat-lstm") const {
-    save("live.sh", join("rm -f in; mkfifo in; : > live\nweir-detect ", arguments, " < in > ", output,
-                         " & detector=$!\nexec 3> in\n"
+                     std::string_view command = "weir-detect hgat-lstm") const {
+    save("live.sh", join("rm -f in; mkfifo in; : > live\n", command, " < in > ", output,
+                         " & reader=$!\nexec 3> in\n"
                          "await() { until [ $(wc -l < live) -ge $1 ]; do sleep 0.01; done; }\n",
-                         script, "\nwait $detector\n"));
+                         script, "\nwait $reader\n"));
     return call("timeout 60 sh live.sh");
   }
 };

@@ -232,6 +232,12 @@ TEST_F(ReadFlows, JoinsFilesAndFolders) {
   expect_same(table, read(whole.text()));
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("left out " + path("set/README"))));
 
+  std::filesystem::create_directory_symlink("b", path("set/current"));
+  const FlowTable linked = read_flows(Row{path("set")});
+  expect_same(linked, table);
+  EXPECT_THAT(linked.notes, Contains(HasSubstr("current: it is a link to a folder")));
+  EXPECT_EQ(read_flows(Row{path("set/current")}).rows, table.rows - 10);
+
   const auto with_first = [&](std::string_view text) {
     return read_flows(Row{path("set/a.csv"), save("other", text)});
   };
