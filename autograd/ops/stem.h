@@ -17,7 +17,9 @@ struct CodeLayout {
   Index widest = 0;
 };
 
-/// The code of these positions, as [rows, its columns]. A tensor that a tape follows is the code already.
+/// The code of these positions, as [rows, its columns]. Positions have no gradient, so a tensor that a tape
+/// follows is taken to be the code already. That lets any model's alerts be explained, with no help from the
+/// model.
 Tensor build_code(const Tensor& positions, const CodeLayout& layout);
 
 /// code weight + bias, without building the code. For a gradient by feature, pass a watched code instead.

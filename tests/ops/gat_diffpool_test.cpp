@@ -238,6 +238,7 @@ const Cases kCases([] {
   add_diff_pool("dense", complete(3, 5), {5, 18, 2});
   add_diff_pool("padded", padded(), {13, 18, 5, kAsInTheLayer});
   add_diff_pool("padded", padded(), {13, 8, 20});
+  add_diff_pool("padded", padded(), {13, 32, 32, kAsInTheLayer, true});
   add_diff_pool("empty", {0}, {4, 18, 2}, {});
   add_diff_pool("empty_complete", complete(0, 4), {4, 18, 2});
   add_diff_pool("shipped", windows(), {64, 64, 16, kAsInTheLayer, true});
