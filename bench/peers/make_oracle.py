@@ -1,5 +1,6 @@
 """Writes the files that `tests/models/oracle_test.cpp` checks the models against."""
 
+import argparse
 from pathlib import Path
 
 import flow_baselines_oracle
@@ -11,6 +12,7 @@ FOLDER = Path(__file__).resolve().parents[2] / "tests/models/oracle"
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     oracles = {
         "hgat_lstm": hgat_lstm_oracle.make_oracle(),
         "trifusion_mean": trifusion_oracle.make_oracle("mean"),
