@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import gzip
 import json
 import random
 import re
@@ -12,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from detect import program
+from common import program, read_bytes
 
 Row = list[str]
 
@@ -21,9 +20,9 @@ class Flows:
     """A file's flows, and a folder to score some of them in."""
 
     def __init__(self, path: str, label: str, folder: Path) -> None:
-        content = Path(path).read_bytes()
-        text = (gzip.decompress(content) if path.endswith(".gz") else content).decode("utf-8-sig")
-        self.header, *self.rows = csv.reader(text.splitlines())
+        self.header, *self.rows = csv.reader(read_bytes(path).decode("utf-8-sig").splitlines())
+        if label not in self.header:
+            raise SystemExit(f"{path} has no column {label}; name the classes' column with --label")
         self.keys = [re.sub("[^a-z0-9]+", "_", name.lower()).strip("_") for name in self.header]
         self.label = self.header.index(label)
         self.folder = folder
@@ -47,7 +46,7 @@ class Flows:
 
 def calibration(run: str, flows: Flows, rate: float, draws: int) -> None:
     """Calibrates on the fewest benign flows allowed, and scores the others among their attacks."""
-    results = []
+    alarms, recalls = [], []
     for draw in range(draws):
         rows = random.Random(draw).sample(flows.rows, len(flows.rows))
         used = [place for place, row in enumerate(rows) if flows.is_benign(row)][: round(50 / rate)]
@@ -56,12 +55,12 @@ def calibration(run: str, flows: Flows, rate: float, draws: int) -> None:
         flows.call("weir-calibrate", run, [rows[place] for place in used], *flags)
         rest = rows[used[-1] + 1 :][:20_000]
         alerts = [verdict["class"] != "benign" for verdict in flows.detect(copy, rest)]
-        sides = [
-            [a for a, row in zip(alerts, rest, strict=True) if flows.is_benign(row) == side]
-            for side in (1, 0)
-        ]
-        results.append([statistics.fmean(side) for side in sides])
-    alarms, recalls = zip(*results, strict=True)
+        on_benign = [alert for alert, row in zip(alerts, rest, strict=True) if flows.is_benign(row)]
+        on_attacks = [alert for alert, row in zip(alerts, rest, strict=True) if not flows.is_benign(row)]
+        if not on_benign or not on_attacks:
+            raise SystemExit("the flows that calibrating leaves must include benign ones and attacks")
+        alarms.append(statistics.fmean(on_benign))
+        recalls.append(statistics.fmean(on_attacks))
     print(
         f"false alarms: mean {statistics.fmean(alarms):.2%}, most {max(alarms):.2%};"
         f" recall {statistics.fmean(recalls):.1%}"
@@ -74,6 +73,8 @@ def explanation(run: str, flows: Flows, count: int) -> None:
     rows = chance.sample(flows.rows, min(count, len(flows.rows)))
     benign = [row for row in flows.rows if flows.is_benign(row)]
     alerts = flows.detect(run, rows, "--explain", "--alerts-only")
+    if not alerts or not benign:
+        raise SystemExit("it takes alerts to explain, and benign flows to draw values from")
     inspected = subprocess.check_output(
         [program("weir-data"), "inspect", flows.folder / "flows.csv", "--json"]
     )
@@ -94,21 +95,23 @@ def explanation(run: str, flows: Flows, count: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("calibration", "explanation"))
-    parser.add_argument("run")
-    parser.add_argument("file")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("measure", choices=("calibration", "explanation"), help="which promise")
+    parser.add_argument("run", help="a run's folder")
+    parser.add_argument("file", help="labelled flows with a header line, plain or gzipped")
     parser.add_argument("--label", default="Attack", help="the column of classes")
-    parser.add_argument("--rate", type=float, default=0.01)
-    parser.add_argument("--draws", type=int, default=8)
-    parser.add_argument("--flows", type=int, default=10_000, help="that are explained")
-    call = parser.parse_args()
+    parser.add_argument("--rate", type=float, default=0.01, help="the false alarms to calibrate for")
+    parser.add_argument("--draws", type=int, default=8, help="how many shuffles to calibrate on")
+    parser.add_argument("--flows", type=int, default=10_000, help="how many flows to score and explain")
+    flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        flows = Flows(call.file, call.label, Path(folder))
-        if call.measure == "calibration":
-            calibration(call.run, flows, call.rate, call.draws)
+        flows = Flows(flags.file, flags.label, Path(folder))
+        if flags.measure == "calibration":
+            calibration(flags.run, flows, flags.rate, flags.draws)
         else:
-            explanation(call.run, flows, call.flows)
+            explanation(flags.run, flows, flags.flows)
 
 
 if __name__ == "__main__":

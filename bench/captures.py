@@ -123,9 +123,9 @@ def speed(capture: str, program: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=("counts", "speed"))
-    parser.add_argument("captures", nargs="+")
-    parser.add_argument("--program", default=str(WEIR_DATA), help="weir-data")
+    parser.add_argument("task", choices=("counts", "speed"), help="as above")
+    parser.add_argument("captures", nargs="+", help="pcap or pcapng files")
+    parser.add_argument("--program", default=str(WEIR_DATA), help="the path of weir-data")
     flags = parser.parse_args()
     for capture in flags.captures:
         {"counts": counts, "speed": speed}[flags.task](capture, flags.program)

@@ -1,9 +1,7 @@
 """Measures weir-detect on a pipe: its first verdict, its memory, and how far it differs from a file."""
 
 import argparse
-import gzip
 import json
-import shutil
 import statistics
 import subprocess
 import time
@@ -12,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from common import program, read_bytes
 
-def program(name: str) -> str:
-    return shutil.which(name) or f"build/bin/{name}"
+REPEATED_FLOWS = 10_000
 
 
 @contextmanager
@@ -37,8 +35,7 @@ def send(pipe: IO[bytes], lines: list[bytes]) -> None:
 
 def read_flows(path: str) -> tuple[list[bytes], list[bytes]]:
     """The header and the flows of a Zeek log, or of a table with one header line."""
-    content = Path(path).read_bytes()
-    lines = (gzip.decompress(content) if path.endswith(".gz") else content).splitlines(keepends=True)
+    lines = read_bytes(path).splitlines(keepends=True)
     header = max(1, next(i for i, line in enumerate(lines) if not line.startswith(b"#")))
     return lines[:header], [line for line in lines[header:] if not line.startswith(b"#")]
 
@@ -58,7 +55,7 @@ def first_verdict(run: str, data: str) -> None:
 
 def memory(run: str, total: int) -> None:
     """Repeats some simulated flows, each time with two addresses that have never occurred."""
-    synth = [program("weir-data"), "synth", "--flows", "10000"]
+    synth = [program("weir-data"), "synth", "--flows", str(REPEATED_FLOWS)]
     header, *flows = subprocess.run(synth, capture_output=True, check=True).stdout.splitlines(keepends=True)
     rests = [flow.split(b",", 3)[3] for flow in flows]
     with detector(run, keep_output=False) as (number, source, _):
@@ -101,13 +98,21 @@ def difference(run: str, data: str, bursts: list[int]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["start", "memory", "difference"])
+    parser.add_argument("measure", choices=["start", "memory", "difference"], help="which of the three")
     parser.add_argument("run", help="a run's folder; for memory, one trained on NetFlow v2")
     parser.add_argument("data", nargs="?", help="a flow file; memory takes none")
-    parser.add_argument("--flows", type=int, default=10_000_000, help="for memory")
-    parser.add_argument("--bursts", type=int, nargs="+", default=[0, 8, 1], help="for difference")
+    parser.add_argument("--flows", type=int, default=10_000_000, help="how many to stream, for memory")
+    parser.add_argument(
+        "--bursts",
+        type=int,
+        nargs="+",
+        default=[0, 8, 1],
+        help="their sizes, for difference; 0 is all at once",
+    )
     flags = parser.parse_args()
     if flags.measure == "memory":
+        if flags.flows < REPEATED_FLOWS:
+            parser.error(f"--flows must be at least {REPEATED_FLOWS}")
         memory(flags.run, flags.flows)
     elif flags.data is None:
         parser.error(f"{flags.measure} needs a flow file")

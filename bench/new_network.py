@@ -2,10 +2,8 @@
 
 import argparse
 import csv
-import gzip
 import json
 import random
-import shutil
 import statistics
 import subprocess
 import tempfile
@@ -16,6 +14,8 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+from common import program, read_bytes
+
 NETWORKS = ["UNSW-NB15", "ToN-IoT", "CSE-CIC-IDS2018"]
 MODELS = ["hgat-lstm", "trifusion"]
 FEATURES = ["all", "portable"]
@@ -23,7 +23,8 @@ SOURCE_SETTINGS = {
     "hgat-lstm": ["--epochs=3", "--set=test_share=0"],
     "trifusion": ["--set=fewest_steps=600", "--set=test_share=0.01"],
 }
-FINE_TUNING = {  # its defaults for 200 labels, which a training on those alone gets too
+# What `fine_tuning_defaults` in models/training/adapt.cpp gives 200 labels, for a training on those alone.
+FINE_TUNING = {
     "hgat-lstm": ["batch=4", "fewest_steps=60", "stem_lasso=0", "validation_share=0", "test_share=0"],
     "trifusion": [
         "batch=256",
@@ -43,10 +44,10 @@ class RefusedError(Exception):
 
 
 def call(name: str, *arguments: str | Path) -> str:
-    command = [shutil.which(name) or f"build/bin/{name}", *arguments, "--threads=1"]
+    command = [program(name), *arguments, "--threads=1"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if "nothing to separate" in done.stderr or "only one class" in done.stderr:
-        raise RefusedError
+        raise RefusedError(done.stderr)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     return done.stdout
@@ -59,7 +60,8 @@ def is_attack(flow: str) -> bool:
 def take(flows: list[str], count: int, attack: bool | None = None) -> list[str]:
     """Removes the first flows, of one side if that is given."""
     places = [i for i, flow in enumerate(flows) if attack in (None, is_attack(flow))][:count]
-    assert len(places) == count, "the network has too few flows"
+    if len(places) < count:
+        raise SystemExit(f"a network has too few flows: {count} are needed, and {len(places)} are left")
     return [flows.pop(i) for i in reversed(places)]
 
 
@@ -94,7 +96,7 @@ class Bench:
 
 @cache
 def read_lines(path: Path) -> list[str]:
-    return gzip.decompress(path.read_bytes()).decode().splitlines()
+    return read_bytes(path).decode().splitlines()
 
 
 class Draw:
@@ -247,12 +249,19 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the three NF-*-v2.no-addresses.csv.gz")
     parser.add_argument("work", type=Path, help="keeps models and results, so that a second call goes on")
     parser.add_argument("--text-model", required=True, metavar="DIR", help="for TriFusion")
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
-    parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES)
+    parser.add_argument(
+        "--modes",
+        nargs="+",
+        choices=MODES,
+        default=list(MODES),
+        metavar="MODE",
+        help=f"the rows, of: {', '.join(MODES)}",
+    )
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS, help="default: both")
+    parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES, help="default: both")
     parser.add_argument("--draws", type=int, default=8, help="for each network, in the main rows")
     parser.add_argument("--other-draws", type=int, default=2, help="in the other rows")
-    parser.add_argument("--first-draw", type=int, default=0, help="choose settings from 100 up")
+    parser.add_argument("--first-draw", type=int, default=0, help="use 100 or more to choose settings")
     parser.add_argument("--set", action="append", default=[], help="a setting to try, as KEY=VALUE")
     parser.add_argument("--jobs", type=int, default=1, help="programs at a time, with one thread each")
     flags = parser.parse_args()

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from detect import program
+from common import program
 
 Call = tuple[str, list[str]]  # a name for the table, and the command
 
@@ -23,7 +23,7 @@ def measure(command: list[str], output: Path, threads: int) -> str:
         seconds = time.perf_counter() - start
         if status != 0:
             notes.seek(0)
-            raise SystemExit(notes.read())
+            raise SystemExit(notes.read() or f"{command[0]} ended with {os.waitstatus_to_exitcode(status)}")
     return f"{seconds:.3g} s, {usage.ru_maxrss / 1024:,.0f} MB"
 
 
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--hosts", default="25000", help="in each file")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for HGAT-LSTM")
     parser.add_argument("--skip", action="append", default=[], metavar="WORD", help="the rows that have it")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="CPU threads")
     flags = parser.parse_args()
 
     rows: dict[str, list[str]] = {}
