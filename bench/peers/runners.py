@@ -14,8 +14,8 @@ from typing import Any
 
 from tables import Race, Timing
 
-# glibc then keeps freed memory, which spares PyTorch a page fault for each new page of each large tensor.
 ONLY_AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+# glibc then keeps freed memory, which spares PyTorch a page fault for each new page of each large tensor.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**36)}
 MICROSECOND = 1e-6
 
@@ -205,9 +205,8 @@ class Torch:
             try:
                 times = self.ask(race, form=form, seconds=self.flags.seconds * (4 if race.is_latency else 1))
             except RunError as error:
-                race.problems[" ".join([self.name, *filter(None, words), "in", form["precision"]])] = str(
-                    error
-                )
+                who = " ".join([self.name, *filter(None, words), "in", form["precision"]])
+                race.problems[who] = str(error)
                 continue
             words.append("graph" if times["graph"] else "")
             race.add(Timing(self.name, form["precision"], " ".join(filter(None, words))), times)

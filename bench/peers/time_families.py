@@ -93,12 +93,8 @@ def segment_variants(task: Task) -> list[str]:
 def segment(task: Task, form: Form) -> Job:
     problem = Problem(task)
     problem.drop_padding(["out0", "upstream0"], ["targets"])
-    x, sources, targets, nodes = (
-        problem["x"],
-        problem["sources"].long(),
-        problem["targets"],
-        len(problem["out0"]),
-    )
+    x, nodes = problem["x"], len(problem["out0"])
+    sources, targets = problem["sources"].long(), problem["targets"]
 
     if form.variant == "scatter":
         gathers = of_graph(task)

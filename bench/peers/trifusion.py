@@ -167,10 +167,8 @@ class TriFusion(nn.Module):
         relation, members = relate_in_parts(sources, destinations, hosts, part_size, positions.dtype)
         codes = [self.code(positions.index_select(0, flows)) for flows in members]
         anchors = self.anchors()
-        verdicts, probabilities = (
-            torch.empty_like(sources),
-            positions.new_empty(len(sources), len(self.texts)),
-        )
+        verdicts = torch.empty_like(sources)
+        probabilities = positions.new_empty(len(sources), len(self.texts))
         for flows, code, structure in zip(members, codes, self.structure(codes, relation), strict=True):
             similarities = compare(self.traffic_head, structure, self.table(code), anchors).to(code.dtype)
             margin, attacks = margins(similarities)[:, None], similarities[:, 1:-1]

@@ -8,14 +8,11 @@ from torch.func import functional_call
 from torch.nn import functional
 from torch.testing import assert_close
 
-import hgat_lstm  # noqa: F401 (it makes PyG importable)
 from oracle import Oracle
+from pyg import SAGEConv
 from random_key import RandomKey
 from trifusion import Mlp, Perturbation, Settings, TriFusion, relate
 from window_batch import Flows, random_positions
-
-# isort: split
-from torch_geometric.nn import SAGEConv
 
 # No two of these are equal, and lambda is not a half, so that none can stand in for another.
 SETTINGS = Settings(width=7, silence_rate=0.25, mask_rate=0.375, lambda_=0.3, center_loss=0.8)

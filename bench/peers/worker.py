@@ -95,11 +95,9 @@ class Timer:
         return [result.cpu() for result in results] if self.job.to_host else results
 
     def time(self, seconds: float) -> dict[str, float]:
-        rounds, times, end = (
-            len(self.job.rounds) if self.graph else 1,
-            list[float](),
-            time.monotonic() + seconds,
-        )
+        rounds = len(self.job.rounds) if self.graph else 1
+        times: list[float] = []
+        end = time.monotonic() + seconds
         while not times or time.monotonic() < end:
             times.append(seconds_of(self.run, self.device) / rounds)
         times.sort()

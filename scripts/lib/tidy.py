@@ -27,7 +27,7 @@ def tool_and_settings() -> bytes:
     return run(TIDY, "--version").stdout.encode() + (ROOT / ".clang-tidy").read_bytes()
 
 
-def fingerprint(source: Path, command: str) -> str | None:
+def fingerprint(command: str) -> str | None:
     """Covers the tool, its settings, the flags and every included file, but not where the clone lies."""
     words = shlex.split(command)
     output = words.index("-o")
@@ -43,7 +43,7 @@ def fingerprint(source: Path, command: str) -> str | None:
 
 def passes(build: Path, source: Path, command: str | None) -> bool:
     """For a file with no command in this build, clang-tidy borrows a neighbour's, and nothing is cached."""
-    key = fingerprint(source, command) if command else None
+    key = fingerprint(command) if command else None
     if key and (PASSED / key).exists():
         return True
     result = run(TIDY, "--quiet", "-p", build, source)
