@@ -32,11 +32,12 @@ TEST(Tsne, KeepsClustersApartAtAnyScaleAndThreadCount) {
     EXPECT_EQ(points.x, tsne(rows, kCount, RandomKey(0)).x);
     ASSERT_TRUE(all_finite(points));
     for (Index i = 0; i < kCount; ++i) {
-      Rows near = range(0, kCount);
-      std::ranges::sort(near, {}, [&](Index j) {
+      Rows nearest = range(0, kCount);
+      std::ranges::sort(nearest, {}, [&](Index j) {
         return std::hypot(points.x[i] - points.x[j], points.y[i] - points.y[j]);
       });
-      EXPECT_TRUE(std::all_of(near.begin(), near.begin() + 30, [&](Index j) { return j % 3 == i % 3; })) << i;
+      EXPECT_TRUE(std::all_of(nearest.begin(), nearest.begin() + 30, [&](Index j) { return j % 3 == i % 3; }))
+          << i;
     }
   }
 }
@@ -118,6 +119,7 @@ TEST_F(Inside, EveryModelGivesAMapAndAttentionSumsToOne) {
     });
     const Insights insights = look(make(model, small, Stream()), rows);
     EXPECT_EQ(insights.map.labels.size(), rows.size()) << model;
+    EXPECT_EQ(insights.map.embeddings.x.size(), rows.size()) << model;
     EXPECT_TRUE(all_finite(insights.map.embeddings)) << model;
     if (model != "hgat-lstm") continue;
     EXPECT_THAT(insights.attention.labels, ElementsAre(0, 0, 0, 0, 1, 1, 1, 1));

@@ -149,6 +149,7 @@ TEST_P(Training, KeepsTheBestEpoch) {
   EXPECT_LT(history.epochs.back().loss, history.epochs.front().loss);
   EXPECT_GT(history.flows, 6 * std::ssize(split.training));
   const Score kept = evaluate(trained, flows, split.validation, {}).metrics.accuracy;
+  ASSERT_TRUE(kept.has_value());
   EXPECT_EQ(kept, history.epochs[history.best_epoch].validation.accuracy);
   for (const EpochRecord& epoch : history.epochs) EXPECT_GE(kept, epoch.validation.accuracy);
 }
@@ -185,7 +186,8 @@ TEST_F(LaunchBudget, HoldsForHgatLstmOnAnH100WhateverTheWindow) {
     step.run();
     const Index launches = emulator::counters().launches - before;
     RecordProperty(join(windows, "x", window), to_text(launches));
-    EXPECT_LE(launches, 250) << windows << " windows of " << window;
+    EXPECT_THAT(launches, testing::AllOf(testing::Gt(0), testing::Le(250)))
+        << windows << " windows of " << window;
   }
 }
 #endif

@@ -1,6 +1,7 @@
 // TriFusion's scoring, verdicts and prompts.
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "io/flows/layout.h"
@@ -14,6 +15,18 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+/// The largest difference between two results, or NaN if either holds one.
+float largest_gap(const std::vector<float>& a, const std::vector<float>& b) {
+  if (a.size() != b.size()) return NAN;
+  float largest = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const float gap = std::abs(a[i] - b[i]);
+    if (std::isnan(gap)) return NAN;
+    largest = std::max(largest, gap);
+  }
+  return largest;
+}
 
 class TriFusionScoring : public SimulatedFlows, public testing::WithParamInterface<Device> {
  protected:
@@ -114,8 +127,8 @@ TEST_P(TriFusionScoring, AForgottenHostStartsAfresh) {
     return std::vector<float>(scores.probabilities.end() - fresh.classes.size(), scores.probabilities.end());
   };
   const std::vector<float> alone = last(100, 4);
-  EXPECT_TRUE(near(last(6, 0), std::vector<double>(alone.begin(), alone.end()), 1e-5));
-  EXPECT_FALSE(near(last(100, 0), std::vector<double>(alone.begin(), alone.end()), 1e-3));
+  EXPECT_LE(largest_gap(last(6, 0), alone), 1e-5);
+  EXPECT_GT(largest_gap(last(100, 0), alone), 1e-3);
 }
 
 TEST_P(TriFusionScoring, RenamingHostsChangesNoScoreButRegroupingThemDoes) {
@@ -124,11 +137,9 @@ TEST_P(TriFusionScoring, RenamingHostsChangesNoScoreButRegroupingThemDoes) {
   for (auto* hosts : {&table.sources, &table.destinations}) {
     for (std::int32_t& host : *hosts) host = 5000 - host;
   }
-  EXPECT_TRUE(
-      near(score(fresh, 100, 100).probabilities, std::vector<double>(before.begin(), before.end()), 1e-5));
+  EXPECT_LE(largest_gap(score(fresh, 100, 100).probabilities, before), 1e-5);
   std::ranges::fill(table.sources, 0);
-  EXPECT_FALSE(
-      near(score(fresh, 100, 100).probabilities, std::vector<double>(before.begin(), before.end()), 1e-3));
+  EXPECT_GT(largest_gap(score(fresh, 100, 100).probabilities, before), 1e-3);
 }
 
 TEST_P(TriFusionScoring, EachRuleGivesItsVerdict) {
@@ -142,15 +153,15 @@ TEST_P(TriFusionScoring, EachRuleGivesItsVerdict) {
   EXPECT_EQ(verdict(detector({}), {1, 1, 1e-20F}), 0);
 
   // The attack side of the verdict is the normalised mean of the attack texts, or the one prompt.
-  const auto attack_anchor = [&](const char* rule) {
+  const auto gap_to_center = [&](const char* rule) {
     const Detector fresh = detector({{"rule", rule}, {"temperature", "1"}});
     const Tensor anchors = model(fresh).anchors();
     const std::vector<float> center =
         l2_normalize(sum(anchors.row_range(1, anchors.rows() - 3), 0)).to_vector();
-    return near(anchors.row_range(anchors.rows() - 1, 1), {center.begin(), center.end()});
+    return largest_gap(anchors.row_range(anchors.rows() - 1, 1).to_vector(), center);
   };
-  EXPECT_TRUE(attack_anchor("center"));
-  EXPECT_FALSE(attack_anchor("prompt"));
+  EXPECT_LE(gap_to_center("center"), 1e-6);
+  EXPECT_GT(gap_to_center("prompt"), 1e-6);
 }
 
 TEST_P(TriFusionScoring, ClassSizesDecideWhichAttackIsNamedButNotWhetherItIsOne) {
