@@ -22,6 +22,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 bool is_benign(std::string_view line) { return line.ends_with(io::kBenign); }
+std::string unchanged(std::string_view line) { return std::string(line); }
 std::string without_label(std::string_view line) {
   return join(line.substr(0, line.rfind(',', line.rfind(',') - 1)), ",,");
 }
@@ -63,9 +64,7 @@ class Runs : public SimulatedFlows {
 
   static std::string model_of(const RunPlan& plan) { return io::read_file(plan.folder / kModelFile); }
 
-  static auto fails_with(const auto&... words) {
-    return ThrowsMessage<Error>(AllOf(HasSubstr(""), HasSubstr(words)...));
-  }
+  static auto throws_with(const auto&... words) { return ThrowsMessage<Error>(AllOf(HasSubstr(words)...)); }
 
   static ProgressListener after_six_steps(const std::function<void()>& fault) {
     return [fault](const Progress& progress) {
@@ -83,7 +82,7 @@ class Runs : public SimulatedFlows {
 TEST_F(Runs, ABaselineTakesThePlaceOfLabels) {
   RunPlan labelled = plan("labelled");
   labelled.baseline = {quiet("quiet.csv", 1)};
-  labelled.data = {flows("mixed.csv", 2, [](std::string_view line) { return std::string(line); })};
+  labelled.data = {flows("mixed.csv", 2, unchanged)};
   const Contrast contrast = run(labelled).value().contrast.value();
   EXPECT_EQ(contrast.flows, 600);
   EXPECT_GT(binary_f1(labelled), 0.85);
@@ -99,7 +98,7 @@ TEST_F(Runs, TwoQuietPeriodsHaveNothingToSeparate) {
   RunPlan calm = plan("calm");
   calm.baseline = {quiet("monday.csv", 1)};
   calm.data = {quiet("tuesday.csv", 2)};
-  EXPECT_THAT([&] { run(calm); }, fails_with("tuesday.csv: found nothing to separate"));
+  EXPECT_THAT([&] { run(calm); }, throws_with("tuesday.csv: found nothing to separate"));
   EXPECT_FALSE(fs::exists(calm.folder));
 }
 
@@ -148,11 +147,11 @@ TEST_F(Runs, FineTuningAddsClassesFromPartlyLabelledFlows) {
   tuned.data = usual;
   tuned.folder = path("refused");
   tuned.settings = {{"width", "8"}};
-  EXPECT_THAT([&] { run(tuned); }, fails_with("width=16"));
+  EXPECT_THAT([&] { run(tuned); }, throws_with("width=16"));
   tuned.settings = {{"code", "minmax"}};
-  EXPECT_THAT([&] { run(tuned); }, fails_with("code=quantile"));
+  EXPECT_THAT([&] { run(tuned); }, throws_with("code=quantile"));
   tuned.model = "gcn";
-  EXPECT_THAT([&] { run(tuned); }, fails_with("a model of mlp"));
+  EXPECT_THAT([&] { run(tuned); }, throws_with("a model of mlp"));
 }
 
 TEST_F(Runs, FineTuningKeepsPromptsAndEmbedsOnlyNewOnes) {
@@ -190,13 +189,14 @@ TEST_F(Runs, AFaultLeavesAModelAndResumingGivesTheSameBytes) {
     RunPlan unbroken = plan("unbroken");
     unbroken.placement.stream = stream;
     run(unbroken);
+    // A GPU takes only its own failed allocation and one signal. The others do not depend on the device.
     for (const Fault& fault : std::span(faults).first(stream.is_cpu() ? std::size(faults) : 2)) {
       if (kSanitized && &fault == faults) continue;  // a sanitizer stops the program first
       RunPlan broken = unbroken;
       broken.folder = path("broken");
       broken.save_seconds = fault.save_seconds;
       EXPECT_THAT([&] { run(broken, after_six_steps(fault.cause)); },
-                  fails_with(fault.words, "the last good model is"));
+                  throws_with(fault.words, "the last good model is"));
       setrlimit(RLIMIT_FSIZE, &usual);
       EXPECT_GT(binary_f1(broken), 0.5) << fault.words;
 
@@ -221,21 +221,21 @@ TEST_F(Runs, ALossThatIsNotANumberLeavesTheLastGoodModel) {
       if (progress.history.steps == 7) weights.upload(std::vector<float>(weights.count(), NAN));
     };
     EXPECT_THAT([&] { train(detector, detector.encode(table), {rows}, spoil, &checkpoints); },
-                fails_with("the loss is not a number in epoch 2"));
+                throws_with("the loss is not a number in epoch 2"));
     EXPECT_EQ(Detector::load(folder / kModelFile, {Stream()}).parameters->values().to_vector(), good);
   }
 }
 
 TEST_F(Runs, ResumingNamesWhatHasChanged) {
   RunPlan started = plan("run");
-  EXPECT_THAT([&] { run(started, after_six_steps([] { std::raise(SIGINT); })); }, fails_with("--resume"));
-  EXPECT_THAT([&] { run(started); }, fails_with("already exists", "--resume"));
+  EXPECT_THAT([&] { run(started, after_six_steps([] { std::raise(SIGINT); })); }, throws_with("--resume"));
+  EXPECT_THAT([&] { run(started); }, throws_with("already exists", "--resume"));
   started.resume = true;
   RunPlan other = started;
   other.settings.emplace("seed", "4");
   EXPECT_THAT([&] { run(other); }, ThrowsMessage<Error>(testing::EndsWith(": seed (0 then, 4 now)")));
   other = started;
-  other.data = {flows("other.csv", 1, [](std::string_view line) { return std::string(line); })};
+  other.data = {flows("other.csv", 1, unchanged)};
   EXPECT_THAT([&] { run(other); }, ThrowsMessage<Error>(testing::EndsWith(": the data")));
   EXPECT_TRUE(run(started));
   EXPECT_FALSE(run(started)) << "it has finished";
@@ -244,9 +244,13 @@ TEST_F(Runs, ResumingNamesWhatHasChanged) {
 TEST_F(Runs, TwoRunsCannotWriteOneFolder) {
   RunPlan both = plan("run");
   both.resume = true;
-  EXPECT_TRUE(run(both, after_six_steps([&] {
-                    EXPECT_THAT([&] { run(both); }, fails_with("another run is writing this folder"));
-                  })));
+  bool tried = false;
+  const auto start_another = [&] {
+    tried = true;
+    EXPECT_THAT([&] { run(both); }, throws_with("another run is writing this folder"));
+  };
+  EXPECT_TRUE(run(both, after_six_steps(start_another)));
+  EXPECT_TRUE(tried);
 }
 
 }  // namespace
