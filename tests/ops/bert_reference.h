@@ -8,18 +8,6 @@ namespace weir::test::reference {
 
 inline double gelu(double x) { return x * (1 + std::erf(x / std::sqrt(2.0))) / 2; }
 
-inline Array layer_norm(const Array& x, const Array& weight, const Array& bias, double epsilon) {
-  const Index width = x.shape[-1];
-  Array out(x.shape);
-  for (Index row = 0; row < x.rows(); ++row) {
-    const double mean = reduce(Way::kMean, width, [&](Index c) { return x(row, c); });
-    const double variance = reduce(Way::kMean, width, [&](Index c) { return std::pow(x(row, c) - mean, 2); });
-    for (Index c = 0; c < width; ++c)
-      out(row, c) = (x(row, c) - mean) / std::sqrt(variance + epsilon) * weight[c] + bias[c];
-  }
-  return out;
-}
-
 inline Array packed_attention(const Array& qkv, const std::vector<Index>& offsets, Index heads) {
   const Index width = qkv.shape[-1] / 3;
   const Index head_width = width / heads;

@@ -169,17 +169,7 @@ void add_layer_norm(const Shape& shape) {
   add_case({named("layer_norm", shape),
             {{shape, 1, 5}, {{width}}, {{width}}},
             [](const Tensors& in) { return Tensors{layer_norm(in[0], in[1], in[2])}; },
-            [=](const Arrays& in) {
-              return Arrays{tabulate(shape, [&](Index i) {
-                const auto average = [&](const auto& term) {
-                  return reference::reduce(reference::Way::kMean, width, term);
-                };
-                const double mean = average([&](Index c) { return in[0](i / width, c); });
-                const double variance =
-                    average([&](Index c) { return std::pow(in[0](i / width, c) - mean, 2); });
-                return (in[0][i] - mean) / std::sqrt(variance + 1e-5) * in[1][i % width] + in[2][i % width];
-              })};
-            }});
+            [](const Arrays& in) { return Arrays{reference::layer_norm(in[0], in[1], in[2], 1e-5)}; }});
 }
 
 const Cases kCases([] {
