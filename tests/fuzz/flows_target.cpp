@@ -110,8 +110,8 @@ bool check(std::string_view input, const std::string& folder) {
       add_features(*table, streamed);
     }
   });
-  // A stream settles the layout by the lines that it has, which are all of a small, plain file that ends its
-  // last.
+  // A stream settles the layout by the lines that it has. It has them all if the file is small, is not
+  // gzipped and ends in a newline.
   const bool seen_whole =
       input.size() < 64 << 10 && input.ends_with('\n') && !input.substr(1).starts_with('\x1F');
   require<Violation>(!accepted || !seen_whole || streamed == whole,

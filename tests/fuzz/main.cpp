@@ -13,7 +13,7 @@ namespace weir::fuzz {
 namespace {
 
 Target target;
-std::string folder;
+std::string scratch;
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -26,9 +26,10 @@ void prepare() {
   const auto found = std::ranges::find(all, variable("WEIR_FUZZ_TARGET"), &Target::name);
   require(found != all.end(), "there is no such target");
   target = *found;
-  folder = variable("WEIR_FUZZ_FOLDER");
+  scratch = variable("WEIR_FUZZ_SCRATCH");
   set_thread_count(1);
 
+  const std::string folder = variable("WEIR_FUZZ_FOLDER");
   std::filesystem::create_directories(folder + "/corpus");
   for (std::size_t seed = 0; seed < target.seeds.size(); ++seed) {
     std::ofstream(join(folder, "/corpus/seed-", seed), std::ios::binary) << target.seeds[seed];
@@ -40,7 +41,6 @@ void prepare() {
     for (const unsigned char byte : word) dictionary << "\\x" << kHex[byte / 16] << kHex[byte % 16];
     dictionary << "\"\n";
   }
-  folder = variable("WEIR_FUZZ_SCRATCH");
 }
 
 }  // namespace
@@ -52,6 +52,6 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  weir::fuzz::target.check({reinterpret_cast<const char*>(data), size}, weir::fuzz::folder);
+  weir::fuzz::target.check({reinterpret_cast<const char*>(data), size}, weir::fuzz::scratch);
   return 0;
 }

@@ -58,7 +58,7 @@ class Problem {
           });
   }
 
-  void check_the_rest() const {
+  void check_other_reductions() const {
     using reference::Way;
     const auto plain = [&](Index, Index place, Index c) { return row(place, c); };
     check(kernels::WeightedRows{}, Way::kMean, Write::kAssign, plain);
@@ -157,7 +157,7 @@ class SegmentPaths : public DeviceTest {
     const Problem problem(stream, lengths, width, heads);
     on_each_route(paths, [&] {
       problem.check_sums();
-      problem.check_the_rest();
+      problem.check_other_reductions();
     });
   }
 };
