@@ -191,7 +191,7 @@ TEST_F(Detect, SortedFlowsWithTimesTeachNoShortcut) {
 
 TEST_F(Detect, RealFilesTrainAndScore) {
   const char* data = std::getenv("WEIR_DATA_DIR");
-  if (data == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is unset";
+  if (data == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is not set";
   if (kEmulated) GTEST_SKIP() << "the release build runs this";
   const auto train = [&](std::string_view run, std::string_view name) {
     succeed(join("weir-train hgat-lstm '", data, "/", name, "' --epochs 3 --set learning_rate=0.01 --out ",

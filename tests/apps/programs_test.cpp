@@ -28,7 +28,7 @@ TEST_F(Programs, TrainThenEvaluate) {
                              "Attention over a window", "t-SNE of the embeddings", "Accuracy against latency",
                              "Training loss", "What the data check found"})
     EXPECT_THAT(read("run/report.html"), HasSubstr(figure));
-  EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"], 400);
+  EXPECT_LT(json::parse(succeed("weir-eval run flows.csv --json"))["unseen"]["flows"].get<Index>(), 400);
   EXPECT_EQ(json::parse(succeed("weir-eval run/model.safetensors other.csv.gz --json"))["classes"],
             scores["classes"]);
 }
@@ -67,6 +67,37 @@ TEST_F(Programs, ModelsOfFormatOneKeepTheirScores) {
   }
 }
 
+TEST_F(StoredModels, BaselinesOfFormatOneKeepTheirScores) {
+  const std::string stored = WEIR_SOURCE_DIR "/tests/apps/stored/";
+  const json all = json::parse(io::read_file(stored + "baselines/scores.json"));
+  ASSERT_EQ(all.size(), 14);
+  for (const auto& [model, expected] : all.items()) {
+    const std::vector<json> found =
+        verdicts(join("weir-detect '", stored, "baselines/", model, ".safetensors' '", stored,
+                      "flows.csv' --precision fp32 --device cpu"));
+    for (std::size_t row = 0; row < expected.size(); ++row)
+      EXPECT_NEAR(found.at(row)["score"].get<double>(), expected[row].get<double>(), 1e-4) << model;
+  }
+}
+
+TEST_F(StoredModels, ADamagedModelIsRefusedByName) {
+  const std::string bytes = read("calibrated");
+  const auto refused = [&](const std::string& content, const std::string& words) {
+    save("damaged", content);
+    expect_refusal("weir-detect damaged flows.csv", 1, "damaged: " + words);
+  };
+  const auto changed = [&](std::size_t place, char letter) {
+    return std::string(bytes).replace(place, 1, 1, letter);
+  };
+  refused(bytes.substr(0, 100), "the file is cut off");
+  refused(bytes.substr(0, bytes.size() - 1), "tensor \"profile.benign_code\": the file is cut off");
+  refused(changed(bytes.find('1', bytes.find("weir_format")), '2'), "the model has format 2");
+  refused(changed(bytes.find("ddos"), 'D'), "the file was altered");
+  for (const std::size_t place :
+       {bytes.find('.', bytes.find("threshold")) + 1, bytes.size() - 2000, bytes.size() - 1})
+    refused(changed(place, static_cast<char>(bytes[place] ^ 1)), "the file was altered");
+}
+
 TEST_F(Programs, OneSeedGivesOneModelFile) {
   const std::string train = join("weir-train hgat-lstm flows.csv --epochs 1 --threads 2", kSmall);
   succeed(join(train, " --out a && ", train, " --out b && ", train, " --out c --seed 1"));
@@ -99,6 +130,17 @@ TEST_F(Programs, TwentyKillsChangeNoByte) {
   }
   succeed(train + "run");
   check();
+}
+
+TEST_F(Programs, CtrlCSavesAndExits) {
+  save("stop.sh",
+       "weir-train mlp flows.csv --epochs 100000 --save-every 0 --device cpu --out run & trainer=$!\n"
+       "until [ -e run/checkpoint.safetensors ]; do sleep 0.01; done\n"
+       "kill -INT $trainer; wait $trainer\n");
+  const Outcome outcome = call("timeout 60 sh stop.sh");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.errors, HasSubstr("stopped and saved after step"));
+  EXPECT_EQ(json::parse(succeed("weir-eval run flows.csv --json"))["flows"], 1000);
 }
 
 TEST_F(Programs, FlagsBeatSetWhichBeatsTheConfigFile) {
@@ -157,12 +199,12 @@ TEST_F(Programs, AnExistingRunIsLeftAlone) {
 TEST_F(Programs, HelpListsTheSettings) {
   EXPECT_THAT(succeed("weir-train --help"),
               testing::AllOf(HasSubstr("lstm_width"), HasSubstr("--precision")));
-  EXPECT_THAT(succeed("weir-eval --version"), HasSubstr("0."));
+  EXPECT_THAT(succeed("weir-eval --version"), testing::ContainsRegex("[0-9]+[.][0-9]+[.][0-9]+"));
 }
 
 TEST_F(Programs, ScoresNslKddsOwnTestFile) {
   const char* data = std::getenv("WEIR_DATA_DIR");
-  if (data == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is unset";
+  if (data == nullptr) GTEST_SKIP() << "WEIR_DATA_DIR is not set";
   if (kEmulated) GTEST_SKIP() << "the release build runs this";
   succeed(join("weir-train hgat-lstm '", data, "/nsl-kdd/KDDTrain+.txt.gz' --out run --epochs 2", kSmall));
   EXPECT_GT(metrics("run")["test"]["accuracy"], 0.98);

@@ -272,7 +272,7 @@ TEST_F(Times, SpellingsOfOneMomentAgree) {
         "January 31, 2024, 12:00 pm"}) {
     EXPECT_EQ(parse_time(text).value_or(Moment{}).seconds, kNoon) << text;
   }
-  EXPECT_EQ(parse_time("31/01/2024 12:00 AM")->seconds, kNoon - 12 * 3600);
+  EXPECT_EQ(parse_time("31/01/2024 12:00 AM").value_or(Moment{}).seconds, kNoon - 12 * 3600);
   for (const char* text : {"", "12:00:00", "23:00.3", "2023-02-29", "31/31/2024", "2024-01-31 24:00",
                            "2024-01-31 12:00 CET", "10.0.0.1"}) {
     EXPECT_FALSE(parse_time(text)) << text;
