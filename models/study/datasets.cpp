@@ -5,6 +5,7 @@
 
 #include "io/files.h"
 #include "models/features/pick_rows.h"
+#include "models/training/preparation.h"
 
 namespace weir::study {
 namespace {

@@ -19,12 +19,6 @@ struct RunOptions {
   std::string prompts;     ///< a TOML file, optional
 };
 
-/// How a class's flows are split.
-struct ClassParts {
-  std::string name;
-  Index training, validation, held_out;
-};
-
 // The steps that training, scoring and studies share.
 
 /// Puts the data's name before an error that is about its content.
@@ -45,16 +39,9 @@ EncodedFlows read_for(const Detector& detector, std::span<const std::string> dat
                       const io::ReadOptions& reading, const NoteListener& note);
 void write_hashes(const std::filesystem::path& path, std::span<const std::uint64_t> hashes);
 Prompts prompts_for(const Recipe& recipe, const RunOptions& options);
-std::vector<std::string> leak_notes(const io::FlowTable& table);
-std::vector<ClassParts> count_parts(const Classes& classes, const io::FlowTable& table, const Split& split);
 
 /// Loads the encoder only when it is called. `options` must outlive it.
 Embedder embedder(const RunOptions& options);
-
-/// Untrained, with the encoding and classes of the table's training part. With an `earlier` detector it has
-/// that one's encoding and weights, and the classes of both.
-Detector new_detector(const Recipe& recipe, const io::FlowTable& table, const Split& split,
-                      const RunOptions& options, const Embedder& embed, const Detector* earlier = nullptr);
 
 /// A run's detector, with the prompts of `options`. `run` is its folder, or the model file alone.
 Detector open_run(const std::filesystem::path& run, const RunOptions& options);

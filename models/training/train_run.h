@@ -2,7 +2,7 @@
 
 #include "models/insight/insights.h"
 #include "models/training/contrast.h"
-#include "models/training/run.h"
+#include "models/training/preparation.h"
 
 namespace weir {
 
