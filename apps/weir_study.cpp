@@ -58,6 +58,8 @@ std::string flags_of(app::CommonFlags flags) {
     std::string value;
     if (const auto* word = std::get_if<std::string*>(&flag.target)) value = **word;
     if (const auto* words = std::get_if<std::vector<std::string>*>(&flag.target)) value = io::listed(**words);
+    if (const auto* number = std::get_if<std::optional<Index>*>(&flag.target); number != nullptr && **number)
+      value = to_text((*number)->value());
     if (!value.empty()) given.push_back(join(flag.name, " ", value));
   }
   return io::listed(given);

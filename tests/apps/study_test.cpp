@@ -118,7 +118,8 @@ TEST_F(Studies, ShardsAddUpAndOnlyWhatChangedRunsAgain) {
   succeed("mkdir moved && cp flows.csv moved && truncate -s 50 study/cells/$(ls study/cells | head -1)");
   EXPECT_THAT(study("grid.toml --data moved"), HasSubstr("1 of the study's 4"));
   EXPECT_THAT(study("grid.toml --seeds 3"), HasSubstr("2 of the study's 6"));
-  for (const char* change : {"--set dropout=0.2", "--rows 300", "--precision fp32", "--label Label"})
+  for (const char* change :
+       {"--set dropout=0.2", "--rows 300", "--precision fp32", "--label Label", "--idle-timeout 30"})
     EXPECT_THAT(study(join("grid.toml --seeds 1 ", change)), HasSubstr("2 of the study's 2")) << change;
   succeed(
       "sed -i '2s/,6,/,7,/;3s/,6,/,7,/;4s/,6,/,7,/' moved/flows.csv && touch -r flows.csv moved/flows.csv");
