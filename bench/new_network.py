@@ -85,8 +85,12 @@ class Bench:
     def file(self, network: str) -> Path:
         return self.data / f"NF-{network}-v2.no-addresses.csv.gz"
 
+    def name(self, model: str) -> str:
+        """Keeps apart what was done with different text models."""
+        return f"{model}-{Path(self.text_model).resolve().name}" if model == "trifusion" else model
+
     def source(self, model: str, features: str, network: str) -> Path:
-        return self.work / f"{model}-{features}-{network}"
+        return self.work / f"{self.name(model)}-{features}-{network}"
 
     def train_source(self, model: str, features: str, network: str) -> None:
         run = self.source(model, features, network)
@@ -220,7 +224,7 @@ MODES = {
 
 
 def measure(bench: Bench, number: int, mode: str, model: str, features: str, target: str) -> Measured:
-    kept = bench.work / "-".join([mode, model, features, target, str(number), *bench.flags])
+    kept = bench.work / "-".join([mode, bench.name(model), features, target, str(number), *bench.flags])
     if not kept.exists():
         with tempfile.TemporaryDirectory() as folder:
             draw = Draw(bench, model, features, target, number, Path(folder))
