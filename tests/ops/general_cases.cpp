@@ -97,8 +97,8 @@ void add_reduction(std::string_view name, Tensor (*op)(const Tensor&, int), refe
   for (const auto& [shape, dim] : sizes) {
     add_case({join(named(name, shape), "_dim", dim),
               {{shape}},
-              [op, dim = dim](const Tensors& in) { return Tensors{op(in[0], dim)}; },
-              [way, dim = dim](const Arrays& in) {
+              [op, dim](const Tensors& in) { return Tensors{op(in[0], dim)}; },
+              [way, dim](const Arrays& in) {
                 const Index size = in[0].shape[dim];
                 const Index inner = in[0].shape.count_after(dim);
                 return Arrays{tabulate(in[0].shape.without(dim), [&](Index i) {
