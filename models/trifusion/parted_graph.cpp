@@ -200,9 +200,10 @@ Tensor PartedGraph::aggregate(const Part& part, const Tensor& x, const Tables& t
   BySide<Groups> groups;
   for (int side = 0; side < 3; ++side) {
     const std::vector<Index> keys(own(sides_[side].keys).begin(), own(sides_[side].keys).end());
+    const Matrix<const float> table = tables[side].matrix();
     for (Index i = 0; stream_.is_cpu() && side == 1 && i < std::ssize(keys); ++i) {
       if (const Index row = kernels::Side::table_key(keys[i]); row >= 0)
-        prefetch(std::span(tables[side].matrix().row(row), tables[side].columns()));
+        prefetch(std::span(table.row(row), table.columns));
     }
     groups[side] = Groups::by_key(Tensor::from(stream_, keys), sides_[side].own_groups[part.number]);
   }
