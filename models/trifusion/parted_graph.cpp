@@ -197,14 +197,16 @@ Tensor PartedGraph::aggregate(const Part& part, const Tensor& x, const Tables& t
   const auto own = [&](const auto& all) {
     return std::span(all).subspan(part.number * part_size_, part.places.size());
   };
+  if (stream_.is_cpu()) {
+    const Matrix<const float> destinations = tables[1].matrix();
+    for (const Index key : own(sides_[1].keys)) {
+      if (const Index row = kernels::Side::table_key(key); row >= 0)
+        prefetch(std::span(destinations.row(row), destinations.columns));
+    }
+  }
   BySide<Groups> groups;
   for (int side = 0; side < 3; ++side) {
     const std::vector<Index> keys(own(sides_[side].keys).begin(), own(sides_[side].keys).end());
-    const Matrix<const float> table = tables[side].matrix();
-    for (Index i = 0; stream_.is_cpu() && side == 1 && i < std::ssize(keys); ++i) {
-      if (const Index row = kernels::Side::table_key(keys[i]); row >= 0)
-        prefetch(std::span(table.row(row), table.columns));
-    }
     groups[side] = Groups::by_key(Tensor::from(stream_, keys), sides_[side].own_groups[part.number]);
   }
   return aggregate_part(x, groups, tables, Tensor::from(stream_, {x.rows(), 1}, own(inverse_degrees_)),
